@@ -1,0 +1,1 @@
+"""The `truing` command: argument parsing and printing only."""

@@ -1,0 +1,3 @@
+from truing_cli.main import main
+
+main(prog_name="truing")

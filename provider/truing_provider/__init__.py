@@ -1,0 +1,1 @@
+"""The Pulumi provider: a lifecycle core and the fronts that Pulumi talks to."""

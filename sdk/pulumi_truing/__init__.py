@@ -1,0 +1,1 @@
+"""Typed Pulumi resources for broker topics and watch rules."""

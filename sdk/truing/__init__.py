@@ -1,0 +1,1 @@
+"""The Kubernetes client, models, broker clients and reconcile SDK. Nothing here imports Pulumi."""

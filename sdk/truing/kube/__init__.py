@@ -1,0 +1,1 @@
+"""An async Kubernetes client."""

@@ -1,0 +1,1 @@
+"""A sandbox of real servers, and stand-ins, for tests."""
