@@ -1,0 +1,148 @@
+"""etcd, kube-apiserver and kube-controller-manager, set to start fast and to idle cheaply."""
+
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from truing.testing.admin import Admin
+from truing.testing.credentials import Credentials
+from truing.testing.errors import SandboxError
+from truing.testing.programs import program
+from truing.testing.supervisor import Process, Supervisor
+
+_START_TIMEOUT = 180
+_PORT_ATTEMPTS = 5
+
+# etcd has no authentication, so it gets a socket in the private directory. It wants a name that looks like host:port.
+_ETCD_SOCKET = "etcd:0"
+
+# Spend memory to save garbage collection, which is much of these servers' CPU time.
+_GO_RUNTIME = {"GOGC": "400", "GOMEMLIMIT": "1GiB"}
+
+
+class _PortTaken(SandboxError):
+    pass
+
+
+class ControlPlane:
+    """A Kubernetes API with RBAC, garbage collection and namespace deletion, and no nodes."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self._credentials = Credentials(supervisor.directory / "credentials")
+        self._reservation = socket.socket()
+        self._api_server: Process | None = None
+        self._controllers: Process | None = None
+        self.kubeconfig = supervisor.directory / "kubeconfig"
+
+    def start(self) -> None:
+        """Starts etcd and the API server. `start_controllers` comes apart, so that CRDs can go in between."""
+        self._start_etcd()
+        for attempts_left in reversed(range(_PORT_ATTEMPTS)):
+            self._reservation.close()
+            self._reservation = reserve_port()
+            self._port: int = self._reservation.getsockname()[1]
+            self.admin = Admin(self._port, self._credentials.ca, self._credentials.token)
+            try:
+                self.start_api_server()
+                break
+            except _PortTaken:
+                if not attempts_left:
+                    raise
+        self.write_kubeconfig(self.kubeconfig)
+
+    def close(self) -> None:
+        """Frees the port. The processes end with the supervisor."""
+        self._reservation.close()
+
+    def write_kubeconfig(self, path: Path, user: str | None = None, namespace: str | None = None) -> None:
+        path.touch(mode=0o600)
+        path.write_text(self._credentials.kubeconfig(f"https://127.0.0.1:{self._port}", user, namespace))
+
+    def start_api_server(self) -> None:
+        if self._api_server and self._api_server.poll() is None:
+            return
+        credentials = self._credentials
+        self._api_server = self._serve(
+            "kube-apiserver",
+            f"--etcd-servers=unix://{_ETCD_SOCKET}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self._port}",
+            "--permit-address-sharing",
+            f"--tls-cert-file={credentials.server_cert}",
+            f"--tls-private-key-file={credentials.server_key}",
+            f"--client-ca-file={credentials.ca}",
+            f"--token-auth-file={credentials.tokens}",
+            "--authorization-mode=RBAC",
+            f"--service-account-key-file={credentials.server_key}",
+            f"--service-account-signing-key-file={credentials.server_key}",
+            "--service-account-issuer=https://127.0.0.1",
+            "--service-cluster-ip-range=10.0.0.0/16",
+            "--endpoint-reconciler-type=none",
+            "--disable-admission-plugins=ServiceAccount",
+            "--enable-priority-and-fairness=false",
+            "--profiling=false",
+        )
+        paths = "/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"
+        _await_start("kube-apiserver", self._api_server, lambda: all(self.admin.find(p, timeout=2) for p in paths))
+
+    def stop_api_server(self) -> None:
+        for process in (self._controllers, self._api_server):
+            if process:
+                process.stop()
+
+    def start_controllers(self) -> None:
+        """Starts the controllers if they are not running. Nothing waits for them: their work is asynchronous anyway."""
+        if self._controllers and self._controllers.poll() is None:
+            return
+        self._controllers = self._serve(
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            "--controllers=garbage-collector-controller,namespace-controller",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=200",
+            "--kube-api-burst=400",
+        )
+
+    def _start_etcd(self) -> None:
+        etcd = self._serve(
+            "etcd",
+            "--data-dir=etcd",
+            f"--listen-client-urls=unix://{_ETCD_SOCKET}",
+            f"--advertise-client-urls=unix://{_ETCD_SOCKET}",
+            "--listen-peer-urls=unix://etcd-peer:0",
+            "--unsafe-no-fsync",
+            "--enable-grpc-gateway=false",
+            # A lone member still waits out an election, and the timeout must be five heartbeats or more.
+            "--heartbeat-interval=100",
+            "--election-timeout=500",
+        )
+        _await_start("etcd", etcd, (self._supervisor.directory / _ETCD_SOCKET).exists)
+
+    def _serve(self, name: str, *flags: str) -> Process:
+        # None of the user's variables: ETCD_* would be read as flags, and proxies must not be used.
+        return self._supervisor.serve(name, [program(name), *flags], _GO_RUNTIME)
+
+
+def reserve_port() -> socket.socket:
+    """Binds a free port without listening. The kernel then gives it to nobody, and a server can still name it."""
+    reservation = socket.socket()
+    reservation.bind(("127.0.0.1", 0))
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return reservation
+
+
+def _await_start(name: str, process: Process, is_ready: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _START_TIMEOUT
+    while not is_ready():
+        if (code := process.poll()) is not None:
+            output = process.last_output()
+            error = _PortTaken if "address already in use" in process.last_output(2) else SandboxError
+            raise error(f"{name} ended with status {code} while starting. Its last output:\n{output}")
+        if time.monotonic() > deadline:
+            process.stop()
+            raise SandboxError(f"{name} was not ready in {_START_TIMEOUT} s. Its last output:\n{process.last_output()}")
+        time.sleep(0.05)

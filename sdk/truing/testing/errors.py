@@ -1,0 +1,7 @@
+"""What goes wrong with a sandbox."""
+
+from truing.errors import TruingError
+
+
+class SandboxError(TruingError):
+    """The sandbox could not be installed, started or used as asked."""
