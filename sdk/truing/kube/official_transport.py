@@ -1,0 +1,154 @@
+"""The default transport: the official client's ApiClient. It is costly to import, so that waits for a request."""
+
+import contextlib
+import os
+import ssl
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+
+import aiohttp
+import msgspec
+from kubernetes.aio.client import ApiClient, Configuration
+
+from truing.kube.connection import Connection
+from truing.kube.errors import KubeconfigError, Unreachable
+from truing.kube.transport import ClientCertificate, NotSent, Request, Response
+
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10)
+
+
+class _Pool:
+    """The connections made with one client certificate."""
+
+    def __init__(self, connection: Connection, certificate: ClientCertificate | None) -> None:
+        configuration = Configuration(host=connection.server)
+        configuration.ca_cert_data = connection.ca or None
+        configuration.verify_ssl = not connection.insecure
+        configuration.disable_strict_ssl_verification = True  # many clusters' CAs lack extensions that it demands
+        configuration.tls_server_name = connection.tls_server_name or None
+        configuration.proxy = connection.proxy or None
+        configuration.connection_pool_maxsize = 0  # the client bounds requests itself, so watches take no turn
+        configuration.client_session_kwargs = {
+            "trust_env": False,
+            "read_bufsize": 1 << 18,
+            "cookie_jar": aiohttp.DummyCookieJar(),
+            "middlewares": (_refuse_redirects,),
+        }
+        try:
+            self.api = ApiClient(configuration)
+        except ssl.SSLError:
+            raise KubeconfigError(f"the certificate authority for {connection.server} is damaged") from None
+        if certificate:
+            _load_certificate(self.api.rest_client.ssl_context, certificate)
+        self.certificate = certificate
+        self.in_use = 0
+
+
+class OfficialTransport:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._pools: list[_Pool] = []  # the last is current; the others end with their last watch
+
+    async def send(self, request: Request) -> Response:
+        if not self._pools or self._pools[-1].certificate != request.client_certificate:
+            self._pools.append(_Pool(self._connection, request.client_certificate))
+        pool = self._pools[-1]
+        body = request.body
+        if body is not None and "json" in request.headers["Content-Type"]:
+            body = msgspec.json.decode(body)  # ApiClient takes no encoded JSON
+        pool.in_use += 1
+        try:
+            answer = await pool.api.call_api(
+                request.method, request.url, request.headers, body, _request_timeout=_TIMEOUT
+            )
+        except BaseException as error:
+            await self._release(pool)
+            if isinstance(error, aiohttp.ClientError | OSError):
+                raise self._translated(error) from None
+            raise
+        response: aiohttp.ClientResponse = answer.response
+
+        async def close() -> None:
+            response.release()  # keeps the connection only if the body was read to its end
+            await self._release(pool)
+
+        return Response(response.status, response.headers, _chunks(response), close)
+
+    async def close(self) -> None:
+        pools, self._pools = self._pools, []
+        for pool in pools:
+            await pool.api.close()
+
+    async def _release(self, pool: _Pool) -> None:
+        pool.in_use -= 1
+        while idle := next((old for old in self._pools[:-1] if not old.in_use), None):
+            self._pools.remove(idle)
+            await idle.api.close()
+
+    def _translated(self, error: Exception) -> Exception:
+        """Words the failure anew, since aiohttp's errors carry request headers and the proxy's password."""
+        prefix = f"cannot reach the API server at {self._connection.server}"
+        match error:
+            case aiohttp.ClientConnectorCertificateError():
+                problem = getattr(error.certificate_error, "verify_message", "not valid")
+                return Unreachable(f"{prefix}: its certificate is not trusted ({problem})")
+            case aiohttp.ClientSSLError():
+                return Unreachable(f"{prefix}: TLS failed ({error.strerror})")
+            case aiohttp.ClientHttpProxyError():
+                return Unreachable(f"{prefix}: the proxy answered {error.status}")
+            case aiohttp.ClientProxyConnectionError():
+                return NotSent(f"{prefix}: no connection to the proxy {error.host}:{error.port}")
+            case aiohttp.ClientConnectorError():
+                refused = isinstance(error.os_error, ConnectionRefusedError)
+                return NotSent(f"{prefix}: {'connection refused' if refused else error.strerror or 'no connection'}")
+            case aiohttp.ConnectionTimeoutError():
+                return Unreachable(f"{prefix}: no connection within {_TIMEOUT.sock_connect:g} s")
+            case aiohttp.InvalidURL():
+                return KubeconfigError(f"{prefix}: its URL, or the proxy's, is not valid")
+            case aiohttp.ClientResponseError():
+                return ConnectionError("the answer is not HTTP")
+        return ConnectionError(getattr(error, "strerror", None) or "closed by the server")
+
+
+async def _chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    read = response.content.readany
+    try:
+        while chunk := await read():
+            yield chunk
+    except aiohttp.ClientError:
+        raise ConnectionError("the answer was cut short") from None
+
+
+async def _refuse_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    # ApiClient would follow one, taking the client certificate and the body to whatever host it names.
+    response = await send(request)
+    if response.status in (301, 302, 303, 307, 308):
+        response.close()
+        raise Unreachable(
+            f"{request.url.origin()} answered with a redirect ({response.status}), which is not followed: "
+            "check the path, and that the server is the API server and not a login page"
+        )
+    return response
+
+
+def _load_certificate(context: ssl.SSLContext, certificate: ClientCertificate) -> None:
+    with _transient_file(certificate.certificate + b"\n" + certificate.key) as path:
+        try:
+            context.load_cert_chain(path, password=b"")  # without one, OpenSSL asks at the terminal
+        except ssl.SSLError:
+            raise KubeconfigError("the client certificate and key are not a matching, unencrypted PEM pair") from None
+
+
+@contextlib.contextmanager
+def _transient_file(content: bytes) -> Iterator[str]:
+    """The ssl module reads keys only by path. On Linux this one is in memory; elsewhere it is private and brief."""
+    if hasattr(os, "memfd_create") and os.access("/proc/self/fd", os.R_OK):
+        with os.fdopen(os.memfd_create("client-key"), "wb") as memory:
+            memory.write(content)
+            memory.flush()
+            yield f"/proc/self/fd/{memory.fileno()}"
+    else:
+        with tempfile.TemporaryDirectory() as private, tempfile.NamedTemporaryFile(dir=private, delete=False) as file:
+            file.write(content)
+            file.close()
+            yield file.name
