@@ -1,0 +1,36 @@
+"""Topics on message brokers: one client protocol, and one plan function (`truing.brokers.planning`)."""
+
+from truing.brokers.access import Auth, BrokerAccess, Tls
+from truing.brokers.capabilities import Capabilities
+from truing.brokers.client import ClusterClient, Message
+from truing.brokers.connecting import ClusterClients, capabilities_of, connect
+from truing.brokers.errors import (
+    AuthenticationFailed,
+    BrokerError,
+    BrokerRefused,
+    BrokerUnreachable,
+    InvalidAccess,
+    ProtocolError,
+)
+from truing.brokers.state import TopicState
+from truing.brokers.steps import TopicPlan
+
+__all__ = [
+    "Auth",
+    "AuthenticationFailed",
+    "BrokerAccess",
+    "BrokerError",
+    "BrokerRefused",
+    "BrokerUnreachable",
+    "Capabilities",
+    "ClusterClient",
+    "ClusterClients",
+    "InvalidAccess",
+    "Message",
+    "ProtocolError",
+    "Tls",
+    "TopicPlan",
+    "TopicState",
+    "capabilities_of",
+    "connect",
+]

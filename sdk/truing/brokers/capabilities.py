@@ -1,0 +1,41 @@
+"""What a kind of broker can do, known without asking one."""
+
+from collections.abc import Callable, Mapping
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class ConfigKey:
+    """One topic setting."""
+
+    field: str | None = None
+    """The field of the spec's `config` that sets it; None if only `custom` can."""
+    canonical: Callable[[str], str] = str
+    """Gives a value as the broker reads it back, or raises ValueError with what is allowed."""
+    enforced: bool = True
+    true_anyway: frozenset[str] = frozenset()
+    """Values that hold even if the setting is not enforced, such as "no limit"."""
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Capabilities:
+    kind: str
+    """The broker's name in messages."""
+    config_keys: Mapping[str, ConfigKey]
+    name_problem: Callable[[str], str | None]
+    """Says why a topic name would be refused."""
+    other_config_keys: bool = False
+    """Whether the broker may know keys beyond `config_keys`."""
+    replication: bool = False
+    acls: bool = False
+
+    def key_of(self, field: str) -> str | None:
+        return next((name for name, key in self.config_keys.items() if key.field == field), None)
+
+    def canonical(self, name: str, value: str) -> str:
+        """The value as the broker would read it back; unchanged if the broker would refuse it."""
+        try:
+            return self.config_keys[name].canonical(value)
+        except (KeyError, ValueError):
+            return value

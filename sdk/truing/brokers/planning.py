@@ -1,0 +1,253 @@
+"""What must change on the brokers. Pure, and the same for preview, `up`, drift and the controller."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+from truing.brokers.capabilities import Capabilities
+from truing.brokers.state import Acl, TopicCopy, TopicState
+from truing.brokers.steps import Create, SetAcls, SetConfig, SetPartitions, SetReplication, Step, TopicPlan
+from truing.kinds.validation import Problem
+from truing.kube.resource import Json
+
+__all__ = [
+    "TopicPlan",
+    "Unenforced",
+    "WantedTopic",
+    "observed_spec",
+    "plan_topic",
+    "rejected",
+    "unenforced",
+    "wanted_topic",
+]
+
+T = TypeVar("T")
+
+# A change to these is judged for data loss by its typed field, so `custom` is no way round that.
+_TYPED_ONLY = frozenset({"retentionMs", "retentionBytes", "segmentBytes", "cleanupPolicy"})
+
+
+@attrs.frozen(kw_only=True)
+class WantedTopic:
+    name: str
+    partitions: int
+    replication_factor: int = 1
+    fields: Mapping[str, str] = attrs.field(factory=dict)
+    """The typed settings, by their name in the spec's `config`."""
+    custom: Mapping[str, str] = attrs.field(factory=dict)
+    acls: frozenset[Acl] = frozenset()
+    complete: bool = True
+    """False when a preview does not know some values yet. Those are left out (a count is then 0) and not planned."""
+
+    def config(self, capabilities: Capabilities) -> dict[str, str]:
+        """The settings under the broker's keys, spelt as it reads them back. `custom` wins over a typed field."""
+        typed = {
+            name: self.fields[key.field] for name, key in capabilities.config_keys.items() if key.field in self.fields
+        }
+        return {name: capabilities.canonical(name, value) for name, value in {**typed, **self.custom}.items()}
+
+
+@attrs.frozen
+class Unenforced:
+    """A setting that was given and will have no effect."""
+
+    path: tuple[str, ...]
+    reason: str
+
+
+def wanted_topic(name: str, spec: Json) -> WantedTopic:
+    """Reads a topic's spec, with its defaults already applied."""
+    config = _mapping(spec.get("config"))
+    acls = spec.get("acls") or []
+    return WantedTopic(
+        name=name,
+        partitions=_count(spec["partitions"]),
+        replication_factor=_count(spec.get("replicationFactor", 1)),
+        fields=_texts(config),
+        custom=_texts(_mapping(config.get("custom"))),
+        acls=frozenset(
+            Acl(entry["principal"], operation, entry.get("permissionType", "Allow"), entry.get("host", "*"))
+            for entry in (acls if _known(acls) else [])
+            for operation in entry["operations"]
+        ),
+        complete=all(_known(spec.get(field)) for field in ("partitions", "replicationFactor", "config", "acls")),
+    )
+
+
+def plan_topic(wanted: WantedTopic, state: TopicState | None, capabilities: Capabilities) -> TopicPlan:
+    """The steps from `state` (None: the topic is nowhere) to `wanted`."""
+    steps = tuple(_steps(wanted, state, capabilities))
+    refusals = [f"{'.'.join(map(str, problem.path))}: {problem.message}" for problem in rejected(wanted, capabilities)]
+    if too_many := [step for step in steps if isinstance(step, SetPartitions) and step.wanted < step.current]:
+        held = ", ".join(f"{step.current} partitions on {step.broker or 'the cluster'}" for step in too_many)
+        refusals.append(
+            f"topic {wanted.name!r} has {held}, and cannot shrink to {wanted.partitions}: "
+            f"set partitions to {max(step.current for step in too_many)} or more, or delete and re-create the topic"
+        )
+    return TopicPlan(name=wanted.name, steps=steps, refusal="; ".join(refusals) or None)
+
+
+def _steps(wanted: WantedTopic, state: TopicState | None, capabilities: Capabilities) -> Iterator[Step]:
+    config = wanted.config(capabilities)
+    factor = wanted.replication_factor if capabilities.replication else 1
+    for broker in state.missing_on if state else (None,):
+        yield Create(broker=broker, partitions=wanted.partitions, config=config, replication_factor=factor)
+    for copy in state.copies if state else ():
+        if wanted.partitions not in (0, copy.partitions):
+            yield SetPartitions(broker=copy.broker, current=copy.partitions, wanted=wanted.partitions)
+        changes: dict[str, str | None] = {key: value for key, value in config.items() if copy.config.get(key) != value}
+        if wanted.complete:
+            changes.update(dict.fromkeys(sorted(copy.overridden - config.keys())))
+        if changes:
+            yield SetConfig(broker=copy.broker, changes=changes)
+    if capabilities.replication and state and state.replication_factor and factor not in (0, state.replication_factor):
+        yield SetReplication(current=state.replication_factor, wanted=factor)
+    live_acls = (state.acls if state else None) or frozenset()
+    if capabilities.acls and wanted.complete and wanted.acls != live_acls:
+        yield SetAcls(add=wanted.acls - live_acls, remove=live_acls - wanted.acls)
+
+
+def rejected(wanted: WantedTopic, capabilities: Capabilities) -> list[Problem]:
+    """What the broker would refuse. It keeps the entries that come before a bad one, so this is checked first."""
+    problems = []
+    if isinstance(wanted.name, str) and (message := capabilities.name_problem(wanted.name)):
+        problems.append(Problem(path=("name",), value=wanted.name, message=message))
+    for field, value in wanted.fields.items():
+        if (name := capabilities.key_of(field)) and (message := _value_problem(name, value, capabilities)):
+            problems.append(Problem(path=("config", field), value=value, message=message))
+    for name, value in wanted.custom.items():
+        if message := _key_problem(name, capabilities) or _value_problem(name, value, capabilities):
+            problems.append(Problem(path=("config", "custom", name), value=value, message=message))
+    return problems
+
+
+def _key_problem(name: str, capabilities: Capabilities) -> str | None:
+    if key := capabilities.config_keys.get(name):
+        return f"has a field of its own: set config.{key.field} instead" if key.field in _TYPED_ONLY else None
+    if capabilities.other_config_keys:
+        return None
+    nearest = difflib.get_close_matches(name, capabilities.config_keys, n=1)
+    advice = f"did you mean {nearest[0]}?" if nearest else f"it has {', '.join(sorted(capabilities.config_keys))}"
+    return f"is not a setting that {capabilities.kind} has; {advice}"
+
+
+def _value_problem(name: str, value: str, capabilities: Capabilities) -> str | None:
+    try:
+        if name in capabilities.config_keys:
+            capabilities.config_keys[name].canonical(value)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def unenforced(spec: Json, capabilities: Capabilities) -> list[Unenforced]:
+    """The fields of a spec, as it was given, that this kind of broker cannot apply, or stores and ignores."""
+    kind = capabilities.kind
+    found = []
+    if spec.get("acls") not in (None, []) and not capabilities.acls:
+        found.append(Unenforced(("acls",), f"{kind} has no way to set ACLs, so access is not restricted"))
+    if _count(spec.get("replicationFactor")) > 1 and not capabilities.replication:
+        found.append(Unenforced(("replicationFactor",), f"{kind} has no way to set a topic's replication"))
+
+    def check(path: tuple[str, ...], name: str, value: object) -> None:
+        key = capabilities.config_keys.get(name)
+        if key and not key.enforced and capabilities.canonical(name, _text(value) or "") not in key.true_anyway:
+            found.append(Unenforced(path, f"{kind} stores {name} but does not enforce it"))
+
+    config = _mapping(spec.get("config"))
+    custom = _mapping(config.get("custom"))
+    for field, value in config.items():
+        if field == "custom" or value is None:
+            continue
+        if (name := capabilities.key_of(field)) is None:
+            found.append(Unenforced(("config", field), f"{kind} has no such setting"))
+        elif name in custom:
+            found.append(Unenforced(("config", field), f"the custom key {name} overrides it"))
+        else:
+            check(("config", field), name, value)
+    for name, value in custom.items():
+        check(("config", "custom", name), name, value)
+    return found
+
+
+def observed_spec(state: TopicState, spec: Json) -> Json:
+    """`spec` with what the brokers hold put in its place.
+
+    Where brokers disagree, a value that differs from `spec` is shown, so one stray broker is never hidden. Brokers
+    that lack the topic are in `state.missing_on`, not here.
+    """
+    capabilities = state.capabilities
+    live = dict(spec)
+    lowest = min(copy.partitions for copy in state.copies)
+    live["partitions"] = state.partitions if state.partitions > _count(spec.get("partitions")) else lowest
+    if state.replication_factor is not None:
+        live["replicationFactor"] = state.replication_factor
+    if state.acls is not None and state.acls != wanted_topic(state.name, live).acls:
+        live["acls"] = [
+            {
+                "principal": acl.principal,
+                "operations": [acl.operation],
+                "permissionType": acl.permission_type,
+                "host": acl.host,
+            }
+            for acl in sorted(state.acls)
+        ]
+
+    config = dict(_mapping(spec.get("config")))
+    custom = dict(_mapping(config.get("custom")))
+    for name in dict.fromkeys(name for copy in state.copies for name in copy.config):
+        field = key.field if (key := capabilities.config_keys.get(name)) else None
+        if name in custom:
+            custom[name] = _observed(state.copies, name, custom[name], capabilities)
+        elif field in config:
+            config[field] = _observed(state.copies, name, config[field], capabilities)
+        elif stray := [copy.config[name] for copy in state.copies if name in copy.overridden]:
+            if field:
+                config[field] = int(stray[0]) if stray[0].removeprefix("-").isdecimal() else stray[0]
+            else:
+                custom[name] = stray[0]
+    if custom:
+        config["custom"] = custom
+    if config:
+        live["config"] = config
+    return live
+
+
+def _observed(copies: tuple[TopicCopy, ...], name: str, given: T, capabilities: Capabilities) -> T | int | str:
+    wanted = capabilities.canonical(name, _text(given) or "")
+    for copy in copies:
+        if (value := copy.config.get(name, wanted)) != wanted:
+            if isinstance(given, int | float) and value.removeprefix("-").isdecimal():
+                return int(value)
+            return "delete,compact" if value == "compact,delete" else value  # The CRD knows only this order.
+    return given
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def _count(value: object) -> int:
+    return int(value) if isinstance(value, int | float) else 0
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, str | int | float) else None
+
+
+def _texts(values: Mapping[str, Any]) -> dict[str, str]:
+    return {name: text for name, value in values.items() if (text := _text(value)) is not None}
+
+
+def _known(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return all(map(_known, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(_known, value))
+    return value is None or isinstance(value, str | int | float)

@@ -1,0 +1,52 @@
+"""A topic as the brokers reported it. What a broker does not report is None, never a guess."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from truing.brokers.capabilities import Capabilities
+
+
+@attrs.frozen(order=True)
+class Acl:
+    principal: str
+    operation: str
+    permission_type: str = "Allow"
+    host: str = "*"
+
+
+@attrs.frozen(kw_only=True)
+class PartitionState:
+    partition: int
+    leader: int | None
+    replicas: tuple[int, ...]
+    isr: tuple[int, ...]
+
+
+@attrs.frozen(kw_only=True)
+class TopicCopy:
+    """One account of a topic: a broker's own, or with `broker` None, the one that a whole cluster shares."""
+
+    broker: str | None
+    partitions: int
+    config: Mapping[str, str]
+    overridden: frozenset[str] = frozenset()
+    """The keys of `config` that are neither the default nor inherited."""
+
+
+@attrs.frozen(kw_only=True)
+class TopicState:
+    name: str
+    capabilities: Capabilities = attrs.field(repr=False)
+    copies: tuple[TopicCopy, ...] = attrs.field(validator=attrs.validators.min_len(1))
+    missing_on: tuple[str, ...] = ()
+    """The brokers that should have a copy and have none."""
+    replication_factor: int | None = None
+    partition_states: tuple[PartitionState, ...] | None = None
+    acls: frozenset[Acl] | None = None
+    topic_id: str | None = None
+
+    @property
+    def partitions(self) -> int:
+        """The highest count on any broker."""
+        return max(copy.partitions for copy in self.copies)
