@@ -1,0 +1,77 @@
+"""Models of Kubernetes kinds. Each is described once; validation, diffs, JSON and CRDs follow from that."""
+
+from truing.kinds.broker_topic import BrokerTopicSpec
+from truing.kinds.cluster_watch_rule import ClusterWatchRule, ClusterWatchRuleSpec, ClusterWatchRuleStatus
+from truing.kinds.constraints import Constraints, Rule
+from truing.kinds.conversion import ParseError, from_json, to_json
+from truing.kinds.declaration import Column, ModelError, field, kind, model, resource_of
+from truing.kinds.definitions import crd
+from truing.kinds.git_branch import GitBranch, GitBranchSpec, GitBranchStatus
+from truing.kinds.git_provider import GitProvider, GitProviderSpec, GitProviderStatus
+from truing.kinds.git_target import GitTarget, GitTargetSpec, GitTargetStatus
+from truing.kinds.kube_provider import KubeProvider, KubeProviderSpec, KubeProviderStatus
+from truing.kinds.label_selector import LabelSelector
+from truing.kinds.metadata import Condition, ObjectMeta, ObservedStatus, OwnerReference
+from truing.kinds.risk import Cost, Risk
+from truing.kinds.rivven_cluster import RivvenCluster, RivvenClusterSpec, RivvenClusterStatus
+from truing.kinds.rivven_topic import RivvenTopic, RivvenTopicSpec, RivvenTopicStatus
+from truing.kinds.watch_rule import WatchRule, WatchRuleSpec, WatchRuleStatus
+
+KINDS: tuple[type, ...] = (
+    RivvenTopic,
+    RivvenCluster,
+    WatchRule,
+    ClusterWatchRule,
+    GitTarget,
+    GitBranch,
+    GitProvider,
+    KubeProvider,
+)
+
+__all__ = [
+    "KINDS",
+    "BrokerTopicSpec",
+    "ClusterWatchRule",
+    "ClusterWatchRuleSpec",
+    "ClusterWatchRuleStatus",
+    "Column",
+    "Condition",
+    "Constraints",
+    "Cost",
+    "GitBranch",
+    "GitBranchSpec",
+    "GitBranchStatus",
+    "GitProvider",
+    "GitProviderSpec",
+    "GitProviderStatus",
+    "GitTarget",
+    "GitTargetSpec",
+    "GitTargetStatus",
+    "KubeProvider",
+    "KubeProviderSpec",
+    "KubeProviderStatus",
+    "LabelSelector",
+    "ModelError",
+    "ObjectMeta",
+    "ObservedStatus",
+    "OwnerReference",
+    "ParseError",
+    "Risk",
+    "RivvenCluster",
+    "RivvenClusterSpec",
+    "RivvenClusterStatus",
+    "RivvenTopic",
+    "RivvenTopicSpec",
+    "RivvenTopicStatus",
+    "Rule",
+    "WatchRule",
+    "WatchRuleSpec",
+    "WatchRuleStatus",
+    "crd",
+    "field",
+    "from_json",
+    "kind",
+    "model",
+    "resource_of",
+    "to_json",
+]

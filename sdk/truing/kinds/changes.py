@@ -1,0 +1,117 @@
+"""What differs between two specs, and what each difference risks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from truing.kinds.defaults import filled
+from truing.kinds.paths import Path, Verbatim
+from truing.kinds.risk import Cost, Edit, Risk
+from truing.kinds.shape import NO_DEFAULT, Field, MapOf, Record, Shape, holds_secret, shape_of
+from truing.kinds.unknown import UNKNOWN, holds_unknown
+from truing.kinds.validation import problems
+from truing.kube.resource import Json
+
+__all__ = ["Change", "Risk", "changes"]
+
+IN_PLACE = Cost(Risk.SAFE, "It changes in place.")
+IMMUTABLE = Cost(Risk.CAUTION, "It cannot change in place, so the object is replaced.", replaces=True)
+_NOT_KNOWN = Cost(Risk.CAUTION, "The new value is not known yet, so its risk cannot be judged.")
+_MAY_REPLACE = Cost(
+    Risk.CAUTION, "The new value is not known yet; if it differs, the object is replaced.", replaces=True
+)
+_MALFORMED = Cost(Risk.CAUTION, "A value is missing or malformed, so the risk cannot be judged.")
+_UNMODELLED = Cost(Risk.CAUTION, "Truing does not know this field, so its risk cannot be judged.")
+
+
+@attrs.frozen
+class Change:
+    """`old` and `new` are effective values, None where absent. `replaces`: it cannot be made in place."""
+
+    path: Path
+    old: Any = attrs.field(repr=False)
+    new: Any = attrs.field(repr=False)
+    risk: Risk
+    reason: str
+    replaces: bool = False
+    secret: bool = attrs.field(default=False, kw_only=True)
+
+
+def changes(cls: type, old: Json, new: Json, *, namespace: str | None = None) -> list[Change]:
+    """The leaves that differ, with each list as one leaf. Empty exactly when the two mean the same.
+
+    `namespace` is the object's own, which a reference that names none points into.
+    """
+    record = shape_of(cls)
+    edit = Edit(filled(record, old, "meaning"), filled(record, new, "meaning"), namespace)
+    return list(_differences(record, edit, (), IN_PLACE, secret=False))
+
+
+def _differences(shape: Shape | None, edit: Edit, path: Path, cost: Cost, *, secret: bool) -> Iterator[Change]:
+    old, new = edit.old, edit.new
+    mappings = all(side is None or isinstance(side, dict) for side in (old, new))
+    if not (mappings and (old or new)):
+        if not _same(old, new):
+            secret = secret or (shape is not None and holds_secret(shape))
+            yield Change(path, old, new, cost.risk, cost.reason, cost.replaces, secret=secret)
+        return
+    old, new = old or {}, new or {}
+    for key in {**new, **old}:
+        inner = Edit(old.get(key), new.get(key), edit.namespace)
+        if _same(inner.old, inner.new):
+            continue
+        if isinstance(shape, Record) and (field := shape.by_json_name.get(key)):
+            worst = _worse(cost, _cost(field, inner))
+            yield from _differences(field.shape, inner, (*path, key), worst, secret=secret or field.secret)
+        else:
+            worst = _worse(cost, _UNMODELLED) if isinstance(shape, Record) else cost
+            value = shape.value if isinstance(shape, MapOf) else None
+            yield from _differences(value, inner, (*path, Verbatim(key)), worst, secret=secret)
+
+
+def _worse(outer: Cost, inner: Cost) -> Cost:
+    if inner is IN_PLACE:
+        return outer
+    worst = outer if outer.risk > inner.risk else inner
+    return attrs.evolve(worst, replaces=outer.replaces or inner.replaces)
+
+
+def _cost(field: Field, edit: Edit) -> Cost:
+    if holds_unknown([edit.old, edit.new]):
+        if field.immutable:
+            return _MAY_REPLACE
+        whole = edit.old is UNKNOWN or edit.new is UNKNOWN
+        return _NOT_KNOWN if field.costs or (whole and _has_costs(field.shape)) else IN_PLACE
+    cost = IN_PLACE
+    if field.costs and not (_can_judge(field, edit.old) and _can_judge(field, edit.new)):
+        cost = _MALFORMED
+    elif field.costs:
+        cost = next((each for each in field.costs if each.when(edit)), IN_PLACE)
+    return _worse(IMMUTABLE, cost) if field.immutable else cost
+
+
+def _has_costs(shape: Shape) -> bool:
+    return isinstance(shape, Record) and any(f.costs or f.immutable or _has_costs(f.shape) for f in shape.fields)
+
+
+def _can_judge(field: Field, value: Any) -> bool:
+    """Live values may lie outside the model's bounds, and are still judged; only their types must fit."""
+    if value is None:
+        return not field.required and field.default is NO_DEFAULT
+    return not any(
+        problem.cause == "missing" or (problem.cause == "type" and not _is_new_word(field, problem.path, value))
+        for problem in problems(field.shape, value)
+    )
+
+
+def _is_new_word(field: Field, path: Path, value: Any) -> bool:
+    return not path and isinstance(value, str) and bool(field.shape.constraints.enum)
+
+
+def _same(old: Any, new: Any) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_same(value, new[key]) for key, value in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_same, old, new))
+    return old is not UNKNOWN and isinstance(old, bool) == isinstance(new, bool) and bool(old == new)

@@ -1,0 +1,233 @@
+"""A model class as plain data: the one description that validation, diffs and every generator read."""
+
+import collections.abc
+import enum
+import functools
+import inspect
+import types
+import typing
+from typing import Annotated, Any, Final, Literal
+
+import attrs
+
+from truing.kinds.constraints import UNCONSTRAINED, Constraints
+from truing.kinds.declaration import FIELD_KEY, FieldOptions, ModelError, Retired, model_options
+from truing.kinds.risk import Cost
+from truing.kinds.spelling import to_camel
+
+NO_DEFAULT: Final[Any] = attrs.NOTHING
+
+
+@attrs.frozen
+class Scalar:
+    """`closed` is the Literal or Enum that the Python type is, if it admits `constraints.enum` only."""
+
+    type: type
+    constraints: Constraints = UNCONSTRAINED
+    closed: Any = None
+
+
+@attrs.frozen
+class ListOf:
+    item: "Shape"
+    constraints: Constraints = UNCONSTRAINED
+    container: type = tuple
+
+
+@attrs.frozen
+class MapOf:
+    value: "Shape"
+    constraints: Constraints = UNCONSTRAINED
+
+
+@attrs.frozen
+class OneOf:
+    """Scalars of different types."""
+
+    options: tuple[Scalar, ...]
+    constraints: Constraints = UNCONSTRAINED
+
+
+@attrs.frozen
+class Anything:
+    constraints: Constraints = UNCONSTRAINED
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Field:
+    """`default` is what the API server stores for an omitted field, and `implied` what applies without being stored.
+
+    Both are JSON, or NO_DEFAULT. `implied` is `{}` for a record whose own defaults apply even when it is omitted.
+    """
+
+    name: str
+    json_name: str
+    shape: "Shape"
+    required: bool
+    nullable: bool
+    default: Any
+    implied: Any
+    python_default: Any
+    doc: str
+    secret: bool
+    refers_to: str | None
+    immutable: bool
+    costs: tuple[Cost, ...]
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Record:
+    cls: type
+    fields: tuple[Field, ...]
+    by_json_name: dict[str, Field] = attrs.field(repr=False)
+    doc: str
+    constraints: Constraints
+    retired: tuple[Retired, ...]
+    preserve_unknown: bool
+    atomic: bool
+
+
+Shape = Scalar | ListOf | MapOf | OneOf | Anything | Record
+
+
+def shape_of(cls: type) -> Record:
+    return _RECORDS.get(cls) or _record(cls, ())
+
+
+def holds_secret(shape: Shape) -> bool:
+    if isinstance(shape, Record):
+        return any(field.secret or holds_secret(field.shape) for field in shape.fields)
+    if isinstance(shape, ListOf):
+        return holds_secret(shape.item)
+    return isinstance(shape, MapOf) and holds_secret(shape.value)
+
+
+def encode(value: Any) -> Any:
+    """The JSON of a model instance, or of anything in one. What was omitted stays omitted."""
+    if type(value) in (str, int, bool):
+        return value
+    if isinstance(value, list | tuple):
+        return [encode(item) for item in value]
+    if isinstance(value, collections.abc.Mapping):
+        return {key: encode(item) for key, item in value.items()}
+    if isinstance(value, enum.Enum):
+        return value.value
+    if not attrs.has(type(value)):
+        return value
+    data = {}
+    for field in shape_of(type(value)).fields:
+        item = getattr(value, field.name)
+        if item is not None and not (field.implied is not NO_DEFAULT and _is_default(field, item)):
+            data[field.json_name] = encode(item)
+    return data
+
+
+def _is_default(field: Field, item: Any) -> bool:
+    return item is field.python_default or (isinstance(field.shape, Scalar) and item == field.python_default)
+
+
+_RECORDS: dict[type, Record] = {}
+
+
+def _record(cls: type, within: tuple[type, ...]) -> Record:
+    if cls in _RECORDS:
+        return _RECORDS[cls]
+    if not (isinstance(cls, type) and attrs.has(cls)):
+        raise ModelError(f"{cls!r} is not a model: decorate it with @model() or make it an attrs class")
+    if cls in within:
+        raise ModelError(f"{cls.__name__} contains itself, which a CRD cannot express; use dict[str, Any] there")
+    try:
+        hints = typing.get_type_hints(cls, include_extras=True)
+    except NameError as error:
+        raise ModelError(f"an annotation of {cls.__name__} cannot be resolved: {error}") from None
+    fields = tuple(_field(each, hints.get(each.name, Any), (*within, cls)) for each in attrs.fields(cls))
+    options = model_options(cls)
+    record = Record(
+        cls=cls,
+        fields=fields,
+        by_json_name={field.json_name: field for field in fields},
+        doc=inspect.cleandoc(cls.__doc__ or ""),
+        constraints=options.constraints,
+        retired=options.retired,
+        preserve_unknown=options.preserve_unknown,
+        atomic=options.atomic,
+    )
+    return _RECORDS.setdefault(cls, record)
+
+
+def _field(attribute: "attrs.Attribute[Any]", hint: Any, within: tuple[type, ...]) -> Field:
+    options: FieldOptions = attribute.metadata.get(FIELD_KEY) or FieldOptions()
+    shape = _constrained(_shape(hint, within, attribute.name), options.constraints)
+    value: Any = attribute.default
+    required = value is attrs.NOTHING
+    if hasattr(value, "factory") and hasattr(value, "takes_self"):
+        value = None if value.takes_self else value.factory()
+    default = implied = NO_DEFAULT
+    if not required and value is not None:
+        written = encode(value)
+        if isinstance(shape, Record) and _is_plain(value, shape):
+            implied = {}
+        elif options.stored and written not in ([], {}):
+            default = written
+        else:
+            implied = written
+    return Field(
+        name=attribute.name,
+        json_name=options.json_name or to_camel(attribute.name),
+        shape=shape,
+        required=required,
+        nullable=hint is Any or type(None) in _alternatives(hint),
+        default=default,
+        implied=implied,
+        python_default=value,
+        doc=options.doc,
+        secret=options.secret,
+        refers_to=options.refers_to,
+        immutable=options.immutable,
+        costs=options.costs,
+    )
+
+
+def _is_plain(instance: object, record: Record) -> bool:
+    return all(getattr(instance, field.name) == field.python_default for field in record.fields)
+
+
+def _alternatives(hint: Any) -> tuple[Any, ...]:
+    return typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, types.UnionType) else (hint,)
+
+
+def _constrained(shape: Shape, constraints: Constraints) -> Shape:
+    return shape if constraints == UNCONSTRAINED else attrs.evolve(shape, constraints=shape.constraints | constraints)
+
+
+def _shape(hint: Any, within: tuple[type, ...], name: str) -> Shape:
+    alternatives = [each for each in _alternatives(hint) if each is not type(None)]
+    hint = alternatives[0] if len(alternatives) == 1 else hint
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if len(alternatives) > 1:
+        scalars = [shape for each in alternatives if isinstance(shape := _shape(each, within, name), Scalar)]
+        if len({scalar.type for scalar in scalars}) == len(alternatives):
+            return OneOf(tuple(scalars))
+    elif origin is Annotated:
+        extras = [each for each in arguments[1:] if isinstance(each, Constraints)]
+        return functools.reduce(_constrained, extras, _shape(arguments[0], within, name))
+    elif hint in (Any, object):
+        return Anything()
+    elif hint in (str, int, bool, float):
+        return Scalar(hint)
+    elif origin is Literal:
+        return Scalar(type(arguments[0]), Constraints(enum=arguments), closed=hint)
+    elif isinstance(hint, enum.EnumType):
+        values = tuple(member.value for member in typing.cast("type[enum.Enum]", hint))
+        return Scalar(type(values[0]), Constraints(enum=values), closed=hint)
+    elif origin in (list, collections.abc.Sequence) or (origin is tuple and arguments[1:] in ((), (...,))):
+        item = _shape(arguments[0] if arguments else Any, within, name)
+        return ListOf(item, container=list if origin is list else tuple)
+    elif origin in (dict, collections.abc.Mapping) and arguments[:1] in ((), (str,)):
+        return MapOf(_shape(arguments[1] if arguments else Any, within, name))
+    elif isinstance(hint, type) and attrs.has(hint):
+        return _record(hint, within)
+    raise ModelError(
+        f"{within[-1].__name__}.{name} has the type {hint}, which has no JSON form; use str, int, float, bool, "
+        "a Literal, an Enum, Any, a model, or a list, tuple or dict of those"
+    )
