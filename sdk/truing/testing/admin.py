@@ -17,10 +17,10 @@ class Admin:
         self._tls = ssl.create_default_context(cafile=ca)
         self._token = token
 
-    def find(self, path: str, *, timeout: float = 60) -> bytes | None:
+    def find(self, path: str, *, accept: str = "application/json", timeout: float = 60) -> bytes | None:
         """The body at `path`, or None while the server does not serve it, for whatever reason."""
         try:
-            status, body = self._send("GET", path, None, "application/json", timeout)
+            status, body = self._send("GET", path, None, {"Accept": accept}, timeout)
         except SandboxError:
             return None
         return body if status == http.client.OK else None
@@ -38,7 +38,7 @@ class Admin:
         return self._write("PATCH", path, patch, "application/merge-patch+json")
 
     def _write(self, method: str, path: str, body: Json, content_type: str) -> Json:
-        status, text = self._send(method, path, json.dumps(body).encode(), content_type, 60)
+        status, text = self._send(method, path, json.dumps(body).encode(), {"Content-Type": content_type}, 60)
         try:
             answer: Json = json.loads(text)
         except ValueError:
@@ -47,11 +47,10 @@ class Admin:
             raise SandboxError(f"the API server answered {status}: {answer.get('message')}")
         return answer
 
-    def _send(self, method: str, path: str, body: bytes | None, content_type: str, timeout: float) -> tuple[int, bytes]:
+    def _send(self, method: str, path: str, body: bytes | None, headers: Json, timeout: float) -> tuple[int, bytes]:
         connection = http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls, timeout=timeout)
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         try:
-            connection.request(method, path, body, headers)
+            connection.request(method, path, body, headers | {"Authorization": f"Bearer {self._token}"})
             response = connection.getresponse()
             return response.status, response.read()
         except (OSError, http.client.HTTPException) as error:

@@ -76,7 +76,7 @@ class ControlPlane:
             f"--client-ca-file={credentials.ca}",
             f"--token-auth-file={credentials.tokens}",
             "--authorization-mode=RBAC",
-            f"--service-account-key-file={credentials.server_key}",
+            f"--service-account-key-file={credentials.server_cert}",
             f"--service-account-signing-key-file={credentials.server_key}",
             "--service-account-issuer=https://127.0.0.1",
             "--service-cluster-ip-range=10.0.0.0/16",
@@ -94,14 +94,15 @@ class ControlPlane:
                 process.stop()
 
     def start_controllers(self) -> None:
-        """Starts the controllers if they are not running. Nothing waits for them: their work is asynchronous anyway."""
-        if self._controllers and self._controllers.poll() is None:
-            return
+        """Starts the controllers afresh: left running, the garbage collector takes up to 30 s to see a new kind."""
+        if self._controllers:
+            self._controllers.stop()
         self._controllers = self._serve(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             "--controllers=garbage-collector-controller,namespace-controller",
             "--leader-elect=false",
+            "--feature-gates=WatchListClient=false",  # this etcd cannot stream lists
             "--secure-port=0",
             "--kube-api-qps=200",
             "--kube-api-burst=400",

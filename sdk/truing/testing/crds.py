@@ -1,157 +1,85 @@
-"""Reads CustomResourceDefinitions from files, and installs them."""
+"""Installs CustomResourceDefinitions, and waits until every view of the API has caught up."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from urllib.parse import quote
-
-import yaml
 
 from truing.kube.resource import Json
 from truing.testing.admin import Admin
 from truing.testing.errors import SandboxError
 from truing.testing.waiting import eventually
 
-CrdSource = str | os.PathLike[str] | Json
-
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-_SUFFIXES = (".yaml", ".yml", ".json")
-_MAX_FILE_BYTES = 64 << 20
-_MAX_VALUES = 1_000_000  # more than fits in a request to the API server; YAML aliases can multiply without end
-_MAX_DEPTH = 200
+_AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+_SERVE_TIMEOUT = 120
+_REPUBLISH_TIMEOUT = 5
 
 
-class _Loader(yaml.SafeLoader):
-    """Keeps dates and `=` as the text that Kubernetes takes them for."""
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
-
-
-def own_crds() -> list[Json]:
-    from truing import kinds
-
-    return [kinds.crd(cls) for cls in kinds.KINDS]
-
-
-def read_crds(sources: CrdSource | Iterable[CrdSource]) -> list[Json]:
-    """The CRDs in these folders, files and objects. Other objects in a file, such as a Kustomization, are skipped."""
-    found: dict[str, tuple[str, Json]] = {}
-    for source in [sources] if isinstance(sources, str | os.PathLike | dict) else sources:
-        if isinstance(source, dict):
-            crds = [("an object", crd) for crd in _crds_in(source, "an object")]
-            if not crds:
-                raise SandboxError(f"an object of kind {source.get('kind')!r} is not a CustomResourceDefinition")
-        else:
-            crds = [(str(f), crd) for f in _files(Path(source)) for each in _parse(f) for crd in _crds_in(each, str(f))]
-            if not crds:
-                raise SandboxError(f"{source} holds no CustomResourceDefinition in a .yaml, .yml or .json file")
-        for origin, crd in crds:
-            name = crd["metadata"]["name"]
-            first_origin, first = found.setdefault(name, (origin, crd))
-            if first != crd:
-                raise SandboxError(f"the CRD {name} is defined in two ways, in {first_origin} and in {origin}")
-    return [crd for _, crd in found.values()]
-
-
-def install_crds(admin: Admin, crds: Iterable[Json], timeout: float = 120) -> list[Json]:
+def install_crds(admin: Admin, crds: Iterable[Json]) -> list[Json]:
     """Applies the CRDs, waits until discovery and /openapi/v3 list them, and returns them as stored."""
-    stored = []
-    for crd in crds:
-        name = crd["metadata"]["name"]
-        # A CRD saved from another cluster carries that cluster's UID and resourceVersion.
-        metadata = {key: value for key, value in crd["metadata"].items() if key in ("name", "labels", "annotations")}
-        try:
-            stored.append(admin.apply(f"{_CRDS}/{quote(name, safe='')}", crd | {"metadata": metadata}))
-        except SandboxError as error:
-            raise SandboxError(f"cannot install the CRD {name}: {error}") from None
+    stored = [_apply(admin, crd) for crd in crds]
     for crd in stored:
         try:
-            eventually(partial(_is_served, admin, crd), timeout)
+            eventually(partial(_is_served, admin, crd), _SERVE_TIMEOUT)
         except AssertionError:
-            raise SandboxError(f"the CRD {crd['metadata']['name']} was not served within {timeout:g} s") from None
+            raise SandboxError(f"the CRD {crd['metadata']['name']} was not served in {_SERVE_TIMEOUT} s") from None
     return stored
 
 
+def _apply(admin: Admin, crd: Json) -> Json:
+    name = crd["metadata"]["name"]
+    path = f"{_CRDS}/{quote(name, safe='')}"
+    old = json.loads(admin.find(path) or "null")
+    published = _published(admin, old) if old else None
+    # A CRD saved from another cluster carries that cluster's UID and resourceVersion.
+    metadata = {key: value for key, value in crd["metadata"].items() if key in ("name", "labels", "annotations")}
+    try:
+        new = admin.apply(path, crd | {"metadata": metadata})
+    except SandboxError as error:
+        raise SandboxError(f"cannot install the CRD {name}: {error}") from None
+    if old and _schemas(old) != _schemas(new):
+        with suppress(AssertionError):  # not every change to a schema shows in the published one
+            eventually(lambda: _published(admin, old) != published, _REPUBLISH_TIMEOUT)
+    return new
+
+
+def _schemas(crd: Json) -> list[Json]:
+    return [version["schema"] for version in crd["spec"]["versions"]]
+
+
+def _published(admin: Admin, crd: Json) -> list[bytes | None]:
+    return [admin.find(f"/openapi/v3/apis/{crd['spec']['group']}/{version}") for version in _served_versions(crd)]
+
+
+def _served_versions(crd: Json) -> list[str]:
+    return [version["name"] for version in crd["spec"]["versions"] if version["served"]]
+
+
 def _is_served(admin: Admin, crd: Json) -> bool:
-    name, spec = crd["metadata"]["name"], crd["spec"]
+    name = crd["metadata"]["name"]
     status = json.loads(admin.find(f"{_CRDS}/{name}") or "{}").get("status", {})
     conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
     if conditions.get("NamesAccepted", {}).get("status") == "False":
         raise SandboxError(f"cannot install the CRD {name}: {conditions['NamesAccepted'].get('message')}")
-    if conditions.get("Established", {}).get("status") != "True":
-        return False
-    plural = spec["names"]["plural"]
-    for version in spec["versions"]:
-        path = f"apis/{spec['group']}/{version['name']}"
-        if version["served"] and not (
-            f'"{plural}"'.encode() in (admin.find(f"/{path}") or b"")
-            and f'"{path}"'.encode() in (admin.find("/openapi/v3") or b"")
-            and f'"/{path}/{plural}"'.encode() in (admin.find(f"/openapi/v3/{path}") or b"")
-            and admin.find(f"/{path}/{plural}?limit=1")
-        ):
-            return False
-    return True
+    group, plural = crd["spec"]["group"], crd["spec"]["names"]["plural"]
+    return conditions.get("Established", {}).get("status") == "True" and all(
+        _is_discovered(admin, group, version, plural) and _is_published(admin, f"apis/{group}/{version}", plural)
+        for version in _served_versions(crd)
+    )
 
 
-def _files(path: Path) -> list[Path]:
-    try:
-        if not path.is_dir():
-            return [path]
-        return sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES and not file.is_dir())
-    except OSError as error:
-        raise SandboxError(f"cannot read CRDs from {path}: {error.strerror}") from None
+def _is_discovered(admin: Admin, group: str, version: str, plural: str) -> bool:
+    groups = json.loads(admin.find("/apis", accept=_AGGREGATED_DISCOVERY) or "{}").get("items", ())
+    return any(
+        (each["metadata"]["name"], served["version"], resource["resource"]) == (group, version, plural)
+        for each in groups
+        for served in each.get("versions", ())
+        for resource in served.get("resources", ())
+    )
 
 
-def _parse(file: Path) -> list[object]:
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(_MAX_FILE_BYTES + 1)
-        if len(content) > _MAX_FILE_BYTES:
-            raise ValueError(f"it is larger than {_MAX_FILE_BYTES >> 20} MiB")
-        # Both parsers take the encoding from a byte order mark.
-        if file.suffix.lower() == ".json":
-            return [json.loads(content)]
-        return list(yaml.load_all(content, _Loader))
-    except OSError as error:
-        problem = error.strerror
-    except RecursionError:
-        problem = "it is nested too deeply"
-    except yaml.MarkedYAMLError as error:
-        problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else error.problem
-    except (ValueError, yaml.YAMLError) as error:
-        problem = str(error).splitlines()[0]
-    raise SandboxError(f"cannot read CRDs from {file}: {problem}")
-
-
-def _crds_in(document: object, origin: str) -> Iterator[Json]:
-    if not isinstance(document, dict):
-        return
-    items = document.get("items")
-    for item in items if isinstance(items, list) else [document]:
-        if isinstance(item, dict) and item.get("kind") == "CustomResourceDefinition":
-            _check(item, origin)
-            yield item
-
-
-def _check(crd: Json, origin: str) -> None:
-    metadata = crd.get("metadata")
-    name = metadata.get("name") if isinstance(metadata, dict) else None
-    if not name or not isinstance(name, str):
-        raise SandboxError(f"a CRD in {origin} has no metadata.name")
-    pending: list[tuple[object, int]] = [(crd, 0)]
-    count = 0
-    while pending:
-        value, depth = pending.pop()
-        if isinstance(value, dict | list | tuple):
-            count += len(value)
-            pending.extend((child, depth + 1) for child in (value.values() if isinstance(value, dict) else value))
-        elif not isinstance(value, str | int | float | None):
-            raise SandboxError(f"the CRD {name} in {origin} holds a {type(value).__name__}, which JSON cannot carry")
-        if count > _MAX_VALUES or depth > _MAX_DEPTH:
-            raise SandboxError(f"the CRD {name} in {origin} has over {_MAX_VALUES:,} values or {_MAX_DEPTH} levels")
-    if crd.get("apiVersion") != "apiextensions.k8s.io/v1":
-        raise SandboxError(f"the CRD {name} in {origin} must have apiVersion apiextensions.k8s.io/v1")
+def _is_published(admin: Admin, group_version: str, plural: str) -> bool:
+    in_index = f'"{group_version}"'.encode() in (admin.find("/openapi/v3") or b"")
+    return in_index and f'"/{group_version}/{plural}"'.encode() in (admin.find(f"/openapi/v3/{group_version}") or b"")

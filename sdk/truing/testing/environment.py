@@ -5,11 +5,13 @@ import secrets
 import shlex
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from truing.testing.programs import programs
+from truing.testing.programs import cache_directory, programs
 
 # Each of these would lead a command out of the sandbox.
 _REMOVED = (
@@ -68,7 +70,7 @@ def prepare_environment(directory: Path, kubeconfig: Path, broker_addresses: Seq
         "KUBERC": "off",
         "PULUMI_BACKEND_URL": state.as_uri(),
         "PULUMI_HOME": str(home),
-        "PULUMI_CONFIG_PASSPHRASE": secrets.token_hex(16),
+        "PULUMI_CONFIG_PASSPHRASE": passphrase(),
         "PULUMI_PYTHON_CMD": str(launchers / "python-for-pulumi"),
         "PULUMI_SKIP_UPDATE_CHECK": "true",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
@@ -76,6 +78,18 @@ def prepare_environment(directory: Path, kubeconfig: Path, broker_addresses: Seq
     }
     folders = [launchers, *(path.parent for path in programs("pulumi", "kubectl")), sysconfig.get_path("scripts")]
     return Environment(variables, [str(folder) for folder in folders])
+
+
+def passphrase() -> str:
+    """Random, but one for all of a user's sandboxes: Pulumi ties a project's Pulumi.<stack>.yaml to it."""
+    kept, fresh = cache_directory() / "pulumi-passphrase", secrets.token_hex(16)
+    with suppress(OSError), tempfile.NamedTemporaryFile("w", dir=kept.parent) as draft:
+        draft.write(fresh)
+        draft.flush()
+        kept.hardlink_to(draft.name)  # whole or not at all, and never over an earlier one
+    with suppress(OSError):
+        return kept.read_text() or fresh
+    return fresh
 
 
 def _write_script(path: Path, body: str) -> None:

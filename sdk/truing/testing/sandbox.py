@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from truing.testing.crds import CrdSource, install_crds, own_crds, read_crds
+from truing.testing.crd_files import CrdSource, own_crds, read_crds
+from truing.testing.crds import install_crds
 from truing.testing.environment import Environment, prepare_environment
 from truing.testing.errors import SandboxError
 from truing.testing.main_cluster import declare_main_cluster
@@ -184,6 +185,7 @@ class Sandbox:
         admin = self._running.control_plane.admin
         stored = install_crds(admin, read_crds([*read_crds(crds), *more]))
         declare_main_cluster(admin, stored, self.broker_addresses)
+        self._running.control_plane.start_controllers()
 
     def kubeconfig_for(self, user: str, *, namespace: str | None = None) -> Path:
         """A kubeconfig for a User who has no rights until a Role is bound to that name."""
