@@ -22,7 +22,8 @@ class ParseError(TruingError):
 
 def from_json(cls: type[T], data: Json) -> T:
     """Reads what a server sent, and fills in defaults. Unknown keys are ignored, and bounds are not checked."""
-    read = _reader_of(cls)
+    model: type = cls
+    read = _reader_of(model)
     try:
         instance: T = read(data, cls)
     except (KeyError, TypeError, ValueError) as error:

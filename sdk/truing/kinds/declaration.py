@@ -130,7 +130,7 @@ def model(
 ) -> Callable[[type[T]], type[T]]:
     """Makes a frozen, keyword-only record. A plain attrs class serves as well, where none of the options is needed.
 
-    `preserve_unknown` admits keys that the class does not list. An `atomic` record has one owner under server-side apply.
+    `preserve_unknown` admits keys that the class does not list. Server-side apply treats an `atomic` one whole.
     """
     options = ModelOptions(
         constraints=Constraints(rules=tuple(rules), canonical=canonical),
@@ -153,7 +153,7 @@ def kind(
     categories: Sequence[str] = (),
     columns: Sequence[Column] = (),
 ) -> Callable[[type[T]], type[T]]:
-    """Makes a class with `metadata`, and usually `spec` and `status`, the model of a kind named `name` or as the class."""
+    """Makes a class with `metadata`, and usually `spec` and `status`, a kind. `name` defaults to the class's."""
 
     def decorate(cls: type[T]) -> type[T]:
         options = KindOptions(

@@ -16,7 +16,7 @@ from truing.kube.resource import Json
 def _map_within(entries: int, key_length: int, value_length: int) -> Rule:
     # Upstream's operator measures in bytes.
     return Rule(
-        f"must have at most {entries} entries, with keys of at most {key_length} bytes and values of at most {value_length}",
+        f"must have at most {entries} entries, with keys up to {key_length} bytes and values up to {value_length}",
         lambda given: (
             len(given) <= entries
             and all(len(k.encode()) <= key_length and len(v.encode()) <= value_length for k, v in given.items())

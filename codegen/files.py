@@ -1,0 +1,46 @@
+"""Every generated file, and how the checkout differs from them."""
+
+from pathlib import Path
+
+from codegen import python_sdk, reference
+from truing.kinds import KINDS, resource_of
+from truing.kinds.definitions import crds_yaml
+from truing_provider.package_schema import package_schema_text
+
+ROOT = Path(__file__).resolve().parents[1]
+NOTICE = "Generated from the models by `python -m codegen`. Do not edit."
+_WHOLLY_GENERATED = ("deploy/crds/*.yaml", "docs/reference/*.md", "sdk/pulumi_truing/_generated/*.py")
+
+
+def generated() -> dict[str, str]:
+    """Each file's text, by its path in the checkout."""
+    files = {"schema.json": package_schema_text()}
+    for kind in KINDS:
+        files[f"deploy/crds/{resource_of(kind).plural}.yaml"] = f"# {NOTICE}\n{crds_yaml([kind])}"
+    for name, text in reference.pages().items():
+        files[f"docs/reference/{name}"] = f"<!-- {NOTICE} -->\n\n{text}"
+    for name, text in python_sdk.modules().items():
+        files[f"sdk/pulumi_truing/{name}"] = python_sdk.formatted(f"# {NOTICE}\n{text}", ROOT)
+    return files
+
+
+def stale(files: dict[str, str], root: Path = ROOT) -> list[str]:
+    """The paths that are missing, differ, or are left over from a kind that has gone."""
+    found = {path.relative_to(root).as_posix() for pattern in _WHOLLY_GENERATED for path in root.glob(pattern)}
+    differing = {name for name, text in files.items() if _text_of(root / name) != text}
+    return sorted(differing | (found - files.keys()))
+
+
+def write(files: dict[str, str], root: Path = ROOT) -> list[str]:
+    names = stale(files, root)
+    for name in names:
+        if name in files:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(files[name], encoding="utf-8", newline="\n")
+        else:
+            (root / name).unlink()
+    return names
+
+
+def _text_of(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8") if path.exists() else None

@@ -1,0 +1,1 @@
+# Generated from the models by `python -m codegen`. Do not edit.

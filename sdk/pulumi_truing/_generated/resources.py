@@ -1,0 +1,823 @@
+# Generated from the models by `python -m codegen`. Do not edit.
+"""The resources."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import pulumi
+from pulumi import Input
+from pulumi_truing._generated import outputs
+from pulumi_truing._generated.inputs import (
+    ApplierClaimRefArgs,
+    ApplierClaimRefArgsDict,
+    ApplierGrantArgs,
+    ApplierGrantArgsDict,
+    AttributionArgs,
+    AttributionArgsDict,
+    BranchGrantArgs,
+    BranchGrantArgsDict,
+    BrokerAuthArgs,
+    BrokerAuthArgsDict,
+    BrokerTlsArgs,
+    BrokerTlsArgsDict,
+    BrokerTopicConfigArgs,
+    BrokerTopicConfigArgsDict,
+    ClientLimitsArgs,
+    ClientLimitsArgsDict,
+    ClusterRefArgs,
+    ClusterRefArgsDict,
+    EncryptionArgs,
+    EncryptionArgsDict,
+    GrantArgs,
+    GrantArgsDict,
+    InClusterArgs,
+    InClusterArgsDict,
+    KnownHostsRefArgs,
+    KnownHostsRefArgsDict,
+    KubeconfigRefArgs,
+    KubeconfigRefArgsDict,
+    LocalRefArgs,
+    LocalRefArgsDict,
+    NamespacedRefArgs,
+    NamespacedRefArgsDict,
+    NamespacedResourceRuleArgs,
+    NamespacedResourceRuleArgsDict,
+    PlacementArgs,
+    PlacementArgsDict,
+    ProviderCommitArgs,
+    ProviderCommitArgsDict,
+    PruneArgs,
+    PruneArgsDict,
+    QualifiedRefArgs,
+    QualifiedRefArgsDict,
+    ResourceRuleArgs,
+    ResourceRuleArgsDict,
+    SourceGrantArgs,
+    SourceGrantArgsDict,
+    TargetCommitArgs,
+    TargetCommitArgsDict,
+    TopicAclArgs,
+    TopicAclArgsDict,
+    TopicConfigArgs,
+    TopicConfigArgsDict,
+)
+
+from pulumi_truing._resource import Resource
+
+
+class Topic(Resource, resource_type="Topic"):
+    """A topic on a Rivven cluster, kept in line by an operator. The object's name is the topic's."""
+
+    cluster_ref: pulumi.Output[outputs.ClusterRef]
+    """The cluster that holds the topic."""
+    partitions: pulumi.Output[int]
+    """How many partitions the topic has. It can grow but not shrink."""
+    replication_factor: pulumi.Output[int]
+    """How many brokers hold a copy of each partition."""
+    config: pulumi.Output[outputs.TopicConfig]
+    """How the topic stores and discards messages."""
+    acls: pulumi.Output[Sequence[outputs.TopicAcl]]
+    """Who may do what with the topic."""
+    delete_on_remove: pulumi.Output[bool]
+    """Whether removing this also deletes the topic and its messages."""
+    topic_labels: pulumi.Output[Mapping[str, str]]
+    """Labels that describe the topic itself."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    namespace: pulumi.Output[str]
+    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.RivvenTopicStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        cluster_ref: Input[str | ClusterRefArgs | ClusterRefArgsDict | pulumi.CustomResource],
+        partitions: Input[int] | None = None,
+        replication_factor: Input[int] | None = None,
+        config: Input[TopicConfigArgs | TopicConfigArgsDict] | None = None,
+        acls: Input[Sequence[Input[TopicAclArgs | TopicAclArgsDict]]] | None = None,
+        delete_on_remove: Input[bool] | None = None,
+        topic_labels: Input[Mapping[str, Input[str]]] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+        namespace: Input[str] | None = None,
+    ) -> None:
+        """A topic on a Rivven cluster, kept in line by an operator. The object's name is the topic's.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param cluster_ref: The cluster that holds the topic.
+        :param partitions: How many partitions the topic has. It can grow but not shrink. 1 to 10,000. The
+            default is 3.
+        :param replication_factor: How many brokers hold a copy of each partition. 1 to 10. The default is 1.
+        :param config: How the topic stores and discards messages.
+        :param acls: Who may do what with the topic. At most 100 entries.
+        :param delete_on_remove: Whether removing this also deletes the topic and its messages. The default is
+            true.
+        :param topic_labels: Labels that describe the topic itself.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+            At most 63 characters; lower-case letters, digits and '-', starting and ending with a letter or
+            digit.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "cluster_ref": cluster_ref,
+                "partitions": partitions,
+                "replication_factor": replication_factor,
+                "config": config,
+                "acls": acls,
+                "delete_on_remove": delete_on_remove,
+                "topic_labels": topic_labels,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+                "namespace": namespace,
+            },
+            opts,
+        )
+
+
+class BrokerTopic(Resource, resource_type="BrokerTopic"):
+    """A topic that is managed on the brokers themselves, with no Kubernetes in between."""
+
+    brokers: pulumi.Output[Sequence[str]]
+    """Every broker of the cluster, as host:port."""
+    partitions: pulumi.Output[int]
+    """How many partitions the topic has. It can grow but not shrink."""
+    replication_factor: pulumi.Output[int]
+    """How many brokers hold a copy of each partition."""
+    config: pulumi.Output[outputs.BrokerTopicConfig]
+    """How the topic stores and discards messages."""
+    acls: pulumi.Output[Sequence[outputs.TopicAcl]]
+    """Who may do what with the topic."""
+    delete_on_remove: pulumi.Output[bool]
+    """Whether removing this also deletes the topic and its messages."""
+    topic_labels: pulumi.Output[Mapping[str, str]]
+    """Labels that describe the topic itself."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The topic's name; when omitted, the Pulumi name, with no suffix."""
+    tls: pulumi.Output[outputs.BrokerTls | None]
+    """TLS towards the brokers; when omitted, plain TCP."""
+    auth: pulumi.Output[outputs.BrokerAuth | None]
+    """How to log in; when omitted, no login is made."""
+    status: pulumi.Output[outputs.BrokerTopicStatus | None]
+    """What the brokers last reported."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        brokers: Input[Sequence[Input[str]]],
+        partitions: Input[int] | None = None,
+        replication_factor: Input[int] | None = None,
+        config: Input[BrokerTopicConfigArgs | BrokerTopicConfigArgsDict] | None = None,
+        acls: Input[Sequence[Input[TopicAclArgs | TopicAclArgsDict]]] | None = None,
+        delete_on_remove: Input[bool] | None = None,
+        topic_labels: Input[Mapping[str, Input[str]]] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        tls: Input[BrokerTlsArgs | BrokerTlsArgsDict] | None = None,
+        auth: Input[BrokerAuthArgs | BrokerAuthArgsDict] | None = None,
+    ) -> None:
+        """A topic that is managed on the brokers themselves, with no Kubernetes in between.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param brokers: Every broker of the cluster, as host:port. Not empty; each not empty.
+        :param partitions: How many partitions the topic has. It can grow but not shrink. 1 to 100,000. The
+            default is 3.
+        :param replication_factor: How many brokers hold a copy of each partition. 1 to 32,767. The default is
+            1.
+        :param config: How the topic stores and discards messages.
+        :param acls: Who may do what with the topic. At most 100 entries.
+        :param delete_on_remove: Whether removing this also deletes the topic and its messages. The default is
+            true.
+        :param topic_labels: Labels that describe the topic itself.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The topic's name; when omitted, the Pulumi name, with no suffix. At most 255 characters;
+            letters, digits, '.', '_' and '-', starting with a letter or digit.
+        :param tls: TLS towards the brokers; when omitted, plain TCP.
+        :param auth: How to log in; when omitted, no login is made.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "brokers": brokers,
+                "partitions": partitions,
+                "replication_factor": replication_factor,
+                "config": config,
+                "acls": acls,
+                "delete_on_remove": delete_on_remove,
+                "topic_labels": topic_labels,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "tls": tls,
+                "auth": auth,
+            },
+            opts,
+        )
+
+
+class WatchRule(Resource, resource_type="WatchRule"):
+    """Mirrors namespaced objects into a GitTarget's folder."""
+
+    git_target_ref: pulumi.Output[outputs.LocalRef]
+    """The GitTarget that the objects are written to."""
+    rules: pulumi.Output[Sequence[outputs.NamespacedResourceRule]]
+    """What to mirror: each object that any item selects."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    namespace: pulumi.Output[str]
+    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.WatchRuleStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        git_target_ref: Input[str | LocalRefArgs | LocalRefArgsDict | GitTarget],
+        rules: Input[Sequence[Input[NamespacedResourceRuleArgs | NamespacedResourceRuleArgsDict]]],
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+        namespace: Input[str] | None = None,
+    ) -> None:
+        """Mirrors namespaced objects into a GitTarget's folder.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param git_target_ref: The GitTarget that the objects are written to.
+        :param rules: What to mirror: each object that any item selects. Not empty.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+            At most 63 characters; lower-case letters, digits and '-', starting and ending with a letter or
+            digit.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "git_target_ref": git_target_ref,
+                "rules": rules,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+                "namespace": namespace,
+            },
+            opts,
+        )
+
+
+class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
+    """Mirrors cluster-scoped objects into a GitTarget's folder. The target's KubeProvider must grant each type."""
+
+    git_target_ref: pulumi.Output[outputs.QualifiedRef]
+    """The GitTarget that the objects are written to."""
+    rules: pulumi.Output[Sequence[outputs.ResourceRule]]
+    """What to mirror: each object that any item selects."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.ClusterWatchRuleStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        git_target_ref: Input[str | QualifiedRefArgs | QualifiedRefArgsDict | GitTarget],
+        rules: Input[Sequence[Input[ResourceRuleArgs | ResourceRuleArgsDict]]],
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+    ) -> None:
+        """Mirrors cluster-scoped objects into a GitTarget's folder. The target's KubeProvider must grant each
+        type.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param git_target_ref: The GitTarget that the objects are written to.
+        :param rules: What to mirror: each object that any item selects. Not empty.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "git_target_ref": git_target_ref,
+                "rules": rules,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+            },
+            opts,
+        )
+
+
+class GitTarget(Resource, resource_type="GitTarget"):
+    """A folder in Git that mirrors one cluster. Watch rules say which objects go there."""
+
+    git_branch_ref: pulumi.Output[outputs.NamespacedRef]
+    """The branch to write to."""
+    kube_provider_ref: pulumi.Output[outputs.NamespacedRef]
+    """The cluster to read from."""
+    path: pulumi.Output[str]
+    """The folder, from the repository's root; `.` is the root itself."""
+    commit: pulumi.Output[outputs.TargetCommit]
+    """When commits are made, and with what message."""
+    prune: pulumi.Output[outputs.Prune]
+    """When files are removed from Git."""
+    placement: pulumi.Output[outputs.Placement]
+    """Where a new object's file goes."""
+    serialize_namespace: pulumi.Output[bool | None]
+    """Whether files state their namespace; when omitted, the folder's layout decides."""
+    suspend: pulumi.Output[bool]
+    """Whether new commits are held back."""
+    encryption: pulumi.Output[outputs.Encryption | None]
+    """How Secrets are encrypted. Without it, none is written."""
+    applier_claim_ref: pulumi.Output[outputs.ApplierClaimRef | None]
+    """The claim on the GitOps tool that applies this folder."""
+    on_refusal: pulumi.Output[Literal["Ignore", "Reapply"]]
+    """What follows a live change that cannot be written: nothing, or the applier applies Git again."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    namespace: pulumi.Output[str]
+    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.GitTargetStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        git_branch_ref: Input[str | NamespacedRefArgs | NamespacedRefArgsDict | GitBranch],
+        kube_provider_ref: Input[str | NamespacedRefArgs | NamespacedRefArgsDict | KubeProvider],
+        path: Input[str],
+        commit: Input[TargetCommitArgs | TargetCommitArgsDict] | None = None,
+        prune: Input[PruneArgs | PruneArgsDict] | None = None,
+        placement: Input[PlacementArgs | PlacementArgsDict] | None = None,
+        serialize_namespace: Input[bool] | None = None,
+        suspend: Input[bool] | None = None,
+        encryption: Input[EncryptionArgs | EncryptionArgsDict] | None = None,
+        applier_claim_ref: Input[ApplierClaimRefArgs | ApplierClaimRefArgsDict] | None = None,
+        on_refusal: Input[Literal["Ignore", "Reapply"]] | pulumi.Output[str] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+        namespace: Input[str] | None = None,
+    ) -> None:
+        """A folder in Git that mirrors one cluster. Watch rules say which objects go there.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param git_branch_ref: The branch to write to. A change replaces the object.
+        :param kube_provider_ref: The cluster to read from. A change replaces the object.
+        :param path: The folder, from the repository's root; `.` is the root itself. Not empty. A change
+            replaces the object.
+        :param commit: When commits are made, and with what message.
+        :param prune: When files are removed from Git.
+        :param placement: Where a new object's file goes.
+        :param serialize_namespace: Whether files state their namespace; when omitted, the folder's layout
+            decides.
+        :param suspend: Whether new commits are held back. The default is false.
+        :param encryption: How Secrets are encrypted. Without it, none is written.
+        :param applier_claim_ref: The claim on the GitOps tool that applies this folder.
+        :param on_refusal: What follows a live change that cannot be written: nothing, or the applier applies
+            Git again. One of "Ignore", "Reapply". The default is "Ignore".
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+            At most 63 characters; lower-case letters, digits and '-', starting and ending with a letter or
+            digit.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "git_branch_ref": git_branch_ref,
+                "kube_provider_ref": kube_provider_ref,
+                "path": path,
+                "commit": commit,
+                "prune": prune,
+                "placement": placement,
+                "serialize_namespace": serialize_namespace,
+                "suspend": suspend,
+                "encryption": encryption,
+                "applier_claim_ref": applier_claim_ref,
+                "on_refusal": on_refusal,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+                "namespace": namespace,
+            },
+            opts,
+        )
+
+
+class GitBranch(Resource, resource_type="GitBranch"):
+    """One branch of a GitProvider's repository, which GitTargets write to."""
+
+    git_provider_ref: pulumi.Output[outputs.NamespacedRef]
+    """The branch's repository."""
+    branch: pulumi.Output[str]
+    """The branch's name. If it is missing, the first commit creates it."""
+    parent_branch: pulumi.Output[str | None]
+    """The branch that a missing one starts from; when omitted, the remote's HEAD."""
+    allowed_git_targets: pulumi.Output[Sequence[outputs.Grant]]
+    """Whose GitTargets may write here. A list replaces the default, and an empty one admits nobody."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    namespace: pulumi.Output[str]
+    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.GitBranchStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        git_provider_ref: Input[str | NamespacedRefArgs | NamespacedRefArgsDict | GitProvider],
+        branch: Input[str],
+        parent_branch: Input[str] | None = None,
+        allowed_git_targets: Input[Sequence[Input[GrantArgs | GrantArgsDict]]] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+        namespace: Input[str] | None = None,
+    ) -> None:
+        """One branch of a GitProvider's repository, which GitTargets write to.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param git_provider_ref: The branch's repository. A change replaces the object.
+        :param branch: The branch's name. If it is missing, the first commit creates it. Not empty. A change
+            replaces the object.
+        :param parent_branch: The branch that a missing one starts from; when omitted, the remote's HEAD. Not
+            empty. A change replaces the object.
+        :param allowed_git_targets: Whose GitTargets may write here. A list replaces the default, and an empty
+            one admits nobody. At most 64 entries.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+            At most 63 characters; lower-case letters, digits and '-', starting and ending with a letter or
+            digit.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "git_provider_ref": git_provider_ref,
+                "branch": branch,
+                "parent_branch": parent_branch,
+                "allowed_git_targets": allowed_git_targets,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+                "namespace": namespace,
+            },
+            opts,
+        )
+
+
+class GitProvider(Resource, resource_type="GitProvider"):
+    """A Git repository, its credentials, and who may use which of its branches."""
+
+    url: pulumi.Output[str]
+    """The repository's HTTPS or SSH address."""
+    secret_ref: pulumi.Output[outputs.LocalRef | None]
+    """The Secret with an SSH key, a password or a token; when omitted, access is anonymous."""
+    known_hosts_ref: pulumi.Output[outputs.KnownHostsRef | None]
+    """Where the trusted SSH host keys are, unless the Secret has them."""
+    allowed_git_branches: pulumi.Output[Sequence[outputs.BranchGrant]]
+    """Whose GitBranches may use which branches. When omitted or empty, nobody's may."""
+    commit: pulumi.Output[outputs.ProviderCommit]
+    """Who commits are made as, and how they are signed."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    namespace: pulumi.Output[str]
+    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.GitProviderStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        url: Input[str],
+        secret_ref: Input[str | LocalRefArgs | LocalRefArgsDict | pulumi.CustomResource] | None = None,
+        known_hosts_ref: Input[str | KnownHostsRefArgs | KnownHostsRefArgsDict | pulumi.CustomResource] | None = None,
+        allowed_git_branches: Input[Sequence[Input[BranchGrantArgs | BranchGrantArgsDict]]] | None = None,
+        commit: Input[ProviderCommitArgs | ProviderCommitArgsDict] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+        namespace: Input[str] | None = None,
+    ) -> None:
+        """A Git repository, its credentials, and who may use which of its branches.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param url: The repository's HTTPS or SSH address. Not empty. A change replaces the object.
+        :param secret_ref: The Secret with an SSH key, a password or a token; when omitted, access is anonymous.
+        :param known_hosts_ref: Where the trusted SSH host keys are, unless the Secret has them.
+        :param allowed_git_branches: Whose GitBranches may use which branches. When omitted or empty, nobody's
+            may. At most 64 entries.
+        :param commit: Who commits are made as, and how they are signed.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+            At most 63 characters; lower-case letters, digits and '-', starting and ending with a letter or
+            digit.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "url": url,
+                "secret_ref": secret_ref,
+                "known_hosts_ref": known_hosts_ref,
+                "allowed_git_branches": allowed_git_branches,
+                "commit": commit,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+                "namespace": namespace,
+            },
+            opts,
+        )
+
+
+class KubeProvider(Resource, resource_type="KubeProvider"):
+    """A cluster to mirror from, and who may mirror which parts of it."""
+
+    in_cluster: pulumi.Output[outputs.InCluster | None]
+    """Give `{}` for the operator's own cluster. The operator must admit it."""
+    secret_ref: pulumi.Output[outputs.KubeconfigRef | None]
+    """The kubeconfig of another cluster."""
+    client: pulumi.Output[outputs.ClientLimits]
+    """Rate limits towards another cluster."""
+    attribution: pulumi.Output[outputs.Attribution]
+    """How changes are traced to the users who made them."""
+    allowed_git_targets: pulumi.Output[Sequence[outputs.SourceGrant]]
+    """Whose GitTargets may mirror what. A list replaces the default, and an empty one admits nobody."""
+    allowed_applier_claims: pulumi.Output[Sequence[outputs.ApplierGrant]]
+    """Whose applier claims may act where. A list replaces the default, and an empty one admits nobody."""
+    wait: pulumi.Output[bool]
+    """Whether `up` waits until the resource is ready."""
+    adopt: pulumi.Output[bool | Literal["force"]]
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: pulumi.Output[bool]
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    name: pulumi.Output[str]
+    """The object's name; when omitted, the Pulumi name, with no suffix."""
+    labels: pulumi.Output[Mapping[str, str]]
+    """Labels on the object. Those that others set stay."""
+    annotations: pulumi.Output[Mapping[str, str]]
+    """Annotations on the object. Those that others set stay."""
+    namespace: pulumi.Output[str]
+    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+    uid: pulumi.Output[str]
+    """The UID that the API server gave the object."""
+    status: pulumi.Output[outputs.KubeProviderStatus | None]
+    """The object's status as last seen; none until an operator writes one."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        in_cluster: Input[InClusterArgs | InClusterArgsDict] | None = None,
+        secret_ref: Input[str | KubeconfigRefArgs | KubeconfigRefArgsDict | pulumi.CustomResource] | None = None,
+        client: Input[ClientLimitsArgs | ClientLimitsArgsDict] | None = None,
+        attribution: Input[AttributionArgs | AttributionArgsDict] | None = None,
+        allowed_git_targets: Input[Sequence[Input[SourceGrantArgs | SourceGrantArgsDict]]] | None = None,
+        allowed_applier_claims: Input[Sequence[Input[ApplierGrantArgs | ApplierGrantArgsDict]]] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+        namespace: Input[str] | None = None,
+    ) -> None:
+        """A cluster to mirror from, and who may mirror which parts of it.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param in_cluster: Give `{}` for the operator's own cluster. The operator must admit it. A change
+            replaces the object.
+        :param secret_ref: The kubeconfig of another cluster. A change replaces the object.
+        :param client: Rate limits towards another cluster.
+        :param attribution: How changes are traced to the users who made them.
+        :param allowed_git_targets: Whose GitTargets may mirror what. A list replaces the default, and an empty
+            one admits nobody. At most 64 entries.
+        :param allowed_applier_claims: Whose applier claims may act where. A list replaces the default, and an
+            empty one admits nobody. At most 64 entries.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
+            lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+            At most 63 characters; lower-case letters, digits and '-', starting and ending with a letter or
+            digit.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "in_cluster": in_cluster,
+                "secret_ref": secret_ref,
+                "client": client,
+                "attribution": attribution,
+                "allowed_git_targets": allowed_git_targets,
+                "allowed_applier_claims": allowed_applier_claims,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "labels": labels,
+                "annotations": annotations,
+                "namespace": namespace,
+            },
+            opts,
+        )
