@@ -1,8 +1,11 @@
 """`truing watch`: streams an API path's events as JSON lines."""
 
+import asyncio
+import contextlib
 import os
+import stat
 import sys
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -15,6 +18,24 @@ def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, 
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
         pairs.setdefault(name, []).append(value)
     return pairs
+
+
+def _cancel_when_unread(output: BinaryIO) -> None:
+    """Otherwise `truing watch ... | head -1` would last until the next event. Linux wakes a pipe's writer for this."""
+    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+
+    def cancel() -> None:
+        loop.remove_reader(output)
+        if task:
+            task.cancel()
+
+    with contextlib.suppress(OSError):
+        descriptor = output.fileno()
+        if sys.platform == "linux" and stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+            import fcntl
+
+            if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY:
+                loop.add_reader(output, cancel)
 
 
 @click.command("watch")
@@ -43,9 +64,6 @@ def command(
     PATH is a collection, such as /api/v1/namespaces/default/configmaps. The command ends when the server ends the
     watch. After an ERROR event it exits with status 1.
     """
-    import asyncio
-    import contextlib
-
     import msgspec
 
     from truing.kube import ApiError, Client, Connection
@@ -57,12 +75,15 @@ def command(
         "allowWatchBookmarks": bookmarks or None,
         "timeoutSeconds": timeout,
         **query,
+        "request_timeout": ... if timeout else None,
+        "idle_timeout": None,
     }
     output = sys.stdout.buffer
 
     async def stream() -> None:
+        _cancel_when_unread(output)
         async with Client(Connection.load(kubeconfig, context=context)) as client:
-            events = client.watch(path, **parameters | {"request_timeout": ... if timeout else None})
+            events = client.watch(path, **parameters)
             async with contextlib.aclosing(events):
                 async for event in events:
                     output.write(msgspec.json.encode(event) + b"\n")
@@ -74,5 +95,5 @@ def command(
         asyncio.run(stream())
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
+    except (BrokenPipeError, asyncio.CancelledError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())  # or the flush at exit fails again

@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import math
+import re
 from collections.abc import AsyncGenerator, Mapping
 from types import EllipsisType
 from typing import Any, Literal, Self
@@ -21,6 +22,8 @@ from truing.kube.transport import Transport
 from truing.kube.watching import WatchEvent
 
 PAGE_SIZE = 500
+
+_SELECTED_NAMESPACE = re.compile(r"(?:^|(?<!\\),)metadata\.namespace==?([a-z0-9-]+)(?:,|$)")
 
 
 @attrs.frozen
@@ -123,7 +126,9 @@ class Client:
         page_size: int | None = PAGE_SIZE,
     ) -> AsyncGenerator[Listing, None]:
         """A list, page by page. Raises Gone if it is read so slowly that the server forgets where it was."""
-        path = resource.path(namespace)
+        # Given only as a field selector, a namespace makes the server misread its own continue token.
+        selected = _SELECTED_NAMESPACE.search(field_selector or "")
+        path = resource.path(namespace or (selected[1] if selected else None))
         query = {
             "labelSelector": str(label_selector or "") or None,
             "fieldSelector": field_selector or None,
@@ -198,9 +203,10 @@ class Client:
             "kind": "DeleteOptions",
             "preconditions": {"uid": uid, "resourceVersion": resource_version},
             "propagationPolicy": propagation,
-            "dryRun": ["All"] if dry_run else None,  # with a body, the server ignores the query's
+            "dryRun": ["All"] if dry_run else None,  # the server reads this one; audit logs show the query's
         }
-        return await self._session.request("DELETE", self._path(resource, namespace, name), body=options)
+        path = self._path(resource, namespace, name)
+        return await self._session.request("DELETE", path, query={"dryRun": options["dryRun"]}, body=options)
 
     async def request(
         self,

@@ -69,7 +69,7 @@ class ApiError(KubeError):
 
 
 class Invalid(ApiError):
-    """400 or 422: the request or the object is wrong. `causes` names the fields."""
+    """The request or the object is wrong: 400, 422, or the 500 for an apply that does not fit the schema."""
 
 
 class Unauthorized(ApiError):

@@ -48,6 +48,7 @@ class OfficialTransport:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._pools: list[_Pool] = []  # the last is current; the others end with their last watch
+        self._open: set[aiohttp.ClientResponse] = set()
 
     async def send(self, request: Request) -> Response:
         if not self._pools or self._pools[-1].certificate != request.client_certificate:
@@ -67,14 +68,18 @@ class OfficialTransport:
                 raise self._translated(error) from None
             raise
         response: aiohttp.ClientResponse = answer.response
+        self._open.add(response)
 
         async def close() -> None:
+            self._open.discard(response)
             response.release()  # keeps the connection only if the body was read to its end
             await self._release(pool)
 
         return Response(response.status, response.headers, _chunks(response), close)
 
     async def close(self) -> None:
+        while self._open:
+            self._open.pop().close()  # closing only its pool would leave the reader waiting
         pools, self._pools = self._pools, []
         for pool in pools:
             await pool.api.close()

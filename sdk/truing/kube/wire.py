@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import msgspec
 
-from truing.kube.errors import ApiError, KubeError
+from truing.kube.errors import ApiError, Invalid, KubeError
 from truing.kube.resource import Json
 
 JSON = "application/json"
@@ -19,6 +19,8 @@ MERGE_PATCH = "application/merge-patch+json"
 
 # JSON may hold these raw, but the server reads an apply as YAML, which refuses them or takes them for line breaks.
 _NOT_RAW_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# The server answers 500 to an apply with an unknown or mistyped field, though the fault is the object's.
+_APPLY_MISFIT = "failed to create typed patch object"
 _SECRETS_PATH = re.compile(r"/api/v1/namespaces/[^/]+/secrets\b")
 _ECHOED_VALUE = re.compile(r'(Invalid value: )"(?:[^"\\]|\\.)*+"|(, got ).*', re.DOTALL)
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
@@ -83,6 +85,8 @@ def error_for(code: int, headers: Mapping[str, str], body: bytes, server: str, p
             body = msgspec.json.encode(status)
         if code == HTTPStatus.UNAUTHORIZED:
             status["message"] = f"{server} refused the credentials: log in again, or renew those in the kubeconfig"
+        if code == HTTPStatus.INTERNAL_SERVER_ERROR and str(status.get("message")).startswith(_APPLY_MISFIT):
+            return Invalid(code, "Invalid", status["message"], body=body.decode(), headers=headers)
         return ApiError.from_status(status | {"code": code}, body=body.decode(), headers=headers)
     text = body.decode(errors="replace")
     reason = next((known.phrase.replace(" ", "") for known in HTTPStatus if known == code), "")
