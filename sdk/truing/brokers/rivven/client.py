@@ -9,7 +9,7 @@ from truing.brokers.client import Message
 from truing.brokers.errors import BrokerError, BrokerRefused, BrokerUnreachable
 from truing.brokers.rivven import messages as wire
 from truing.brokers.rivven import topics
-from truing.brokers.rivven.node import Node, OutcomeUnknown, Refusal
+from truing.brokers.rivven.node import Node, OutcomeUnknown
 from truing.brokers.rivven.settings import CAPABILITIES
 from truing.brokers.state import TopicState
 from truing.brokers.steps import Create, SetConfig, SetPartitions, TopicPlan
@@ -84,11 +84,6 @@ class RivvenClient:
                 reply = await node.ask(wire.Publish(name, partition, key, value), repeatable=False)
             except OutcomeUnknown as error:
                 raise BrokerError(f"{error}; the message may or may not be stored", node.address) from None
-            except Refusal as error:
-                if error.text.startswith("UNKNOWN_TOPIC_OR_PARTITION"):
-                    hint = "in cluster mode, Rivven cannot route messages to any topic"
-                    raise BrokerRefused(f"{error} ({hint})", node.address) from None
-                raise
             return Message(broker=node.address, partition=reply.partition, offset=reply.offset, key=key, value=value)
 
         return await self._on_any(publish)

@@ -64,10 +64,6 @@ class Frames:
         self._limit = limit
         self._buffer = bytearray()
 
-    @property
-    def incomplete(self) -> bool:
-        return bool(self._buffer)
-
     def feed(self, data: bytes) -> Iterator[bytes]:
         buffer = self._buffer
         buffer += data

@@ -92,7 +92,7 @@ class Connection(asyncio.Protocol):
                 self._deliver(*codec.decode_reply(frame))
         except ProtocolError as error:
             self.end(ProtocolError(self._other_protocol() or str(error)))
-        if self._frames.incomplete:
+        if self._waiting:
             self._acknowledge()
 
     def _deliver(self, correlation_id: int, reply: Reply) -> None:
@@ -114,8 +114,8 @@ class Connection(asyncio.Protocol):
         return "it speaks TLS: set tls" if self._opening.startswith(b"\x15\x03") else None
 
     def _acknowledge(self) -> None:
-        # Rivven writes a reply's length and body apart, with Nagle's algorithm on: the body waits for our ACK of the
-        # length, which the kernel would delay by 40 ms.
+        # Rivven writes a reply's length and body apart, with Nagle's algorithm on: each waits for our ACK of the
+        # one before, which the kernel would delay by 40 ms.
         if _QUICK_ACK is not None and self._transport and not self.ended:
             with contextlib.suppress(OSError):
                 self._transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, _QUICK_ACK, 1)

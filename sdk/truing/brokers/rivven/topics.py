@@ -15,6 +15,7 @@ from truing.brokers.steps import Create, SetConfig, SetPartitions
 
 MAX_PARTITIONS_AT_CREATE = 1000
 _BATCH = 256
+_FETCH_BYTES = 1024 * 1024
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -118,12 +119,15 @@ async def consume(node: Node, name: str, partition: int | None, offset: int, lim
         return None
     messages: list[Message] = []
     for index in range(count) if partition is None else [partition]:
-        position = offset
+        # The broker puts no bound on a reply's bytes, so ask for few until the records' size is known.
+        position, batch = offset, 1
         while len(messages) < limit:
-            records = (await node.ask(wire.Consume(name, index, position, min(limit - len(messages), 10_000)))).records
+            records = (await node.ask(wire.Consume(name, index, position, min(limit - len(messages), batch)))).records
             if not records:
                 break
             position = records[-1].offset + 1
+            largest = max(len(record.value) + len(record.key or b"") for record in records)
+            batch = max(1, min(batch * 4, 10_000, _FETCH_BYTES // (largest + 1)))
             messages += [
                 Message(
                     broker=node.address,

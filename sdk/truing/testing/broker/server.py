@@ -7,7 +7,8 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from truing.brokers.rivven import codec
@@ -50,6 +51,7 @@ class StandInBroker:
         self._store = Store()
         self._lock = threading.Lock()
         self._port = 0
+        self._release_port: Callable[[], object] = lambda: None
         self._accepting: tuple[threading.Thread, socket.socket] | None = None
         self._open: dict[socket.socket, tuple[threading.Thread, Login]] = {}
         self._faults: list[tuple[type[wire.Request[Any]], wire.Reply | None]] = []
@@ -77,6 +79,7 @@ class StandInBroker:
         """After a stop, it comes back on the same port, with its topics and records but without their config."""
         if self._accepting:
             return
+        self._release_port()
         listener = socket.create_server((_HOST, self._port), backlog=256)
         self._port = listener.getsockname()[1]
         stopper, stopped = socket.socketpair()
@@ -100,6 +103,12 @@ class StandInBroker:
         for thread in threads:
             thread.join()
         self._store.configs.clear()
+        # Bound but not listening: connections are refused, and no other server is given the port meanwhile.
+        reservation = socket.socket()
+        self._release_port = weakref.finalize(self, reservation.close)
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        with contextlib.suppress(OSError):
+            reservation.bind((_HOST, self._port))
 
     def restart(self) -> None:
         self.stop()

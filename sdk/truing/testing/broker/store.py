@@ -11,7 +11,6 @@ from truing.testing.broker import config
 _NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9._-]{0,254}")
 _DEFAULT_PARTITIONS = 3
 _MAX_FETCH_RECORDS = 10_000
-_MAX_FETCH_BYTES = 10 * 1024 * 1024
 
 
 class Refused(Exception):
@@ -132,14 +131,7 @@ class Store:
         _check_partition(request.partition, self._partitions(request.topic))
         start = max(request.offset, self._earliest.get((request.topic, request.partition), 0))
         log = self._log(request.topic, request.partition)
-        records: list[wire.Record] = []
-        size = 0
-        for record in log[start : start + min(request.max_messages, _MAX_FETCH_RECORDS)]:
-            size += len(record.value) + len(record.key or b"")
-            if records and size > _MAX_FETCH_BYTES:
-                break
-            records.append(record)
-        return wire.Records(records)
+        return wire.Records(log[start : start + min(request.max_messages, _MAX_FETCH_RECORDS)])
 
     def _truncate(self, topic: str, partition: int, offset: int) -> tuple[int, int, str | None]:
         if partition >= self.topics[topic]:
