@@ -100,3 +100,12 @@ def test_a_command_does_not_outlive_its_keeper(supervisor):
 )
 def test_the_status_is_the_commands_own(supervisor, argv, code):
     assert supervisor.spawn(argv).wait() == code
+
+
+def test_a_server_inherits_the_library_path_and_no_other_variable(supervisor, monkeypatch):
+    libraries = os.environ.get("LD_LIBRARY_PATH") or "/absent"
+    monkeypatch.setenv("LD_LIBRARY_PATH", libraries)
+    monkeypatch.setenv("ETCD_NAME", "mine")
+    server = supervisor.serve("server", ["/bin/sh", "-c", 'echo "$LD_LIBRARY_PATH,$ETCD_NAME,$GIVEN"'], {"GIVEN": "1"})
+    server.wait()
+    assert server.last_output() == f"{libraries},,1"

@@ -17,9 +17,6 @@ _PORT_ATTEMPTS = 5
 # etcd has no authentication, so it gets a socket in the private directory. It wants a name that looks like host:port.
 _ETCD_SOCKET = "etcd:0"
 
-# Spend memory to save garbage collection, which is much of these servers' CPU time.
-_GO_RUNTIME = {"GOGC": "400", "GOMEMLIMIT": "1GiB"}
-
 
 class _PortTaken(SandboxError):
     pass
@@ -125,7 +122,7 @@ class ControlPlane:
 
     def _serve(self, name: str, *flags: str) -> Process:
         # None of the user's variables: ETCD_* would be read as flags, and proxies must not be used.
-        return self._supervisor.serve(name, [program(name), *flags], _GO_RUNTIME)
+        return self._supervisor.serve(name, [program(name), *flags], {})
 
 
 def reserve_port() -> socket.socket:

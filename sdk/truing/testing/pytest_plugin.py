@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 try:
     from pytest_asyncio import fixture as _async_fixture
 except ImportError:
-    from pytest import fixture as _async_fixture  # type: ignore[assignment]
+    from pytest import fixture as _async_fixture  # type: ignore[no-redef]
 
 
 @pytest.fixture(scope="session")

@@ -221,5 +221,5 @@ class Sandbox:
 
             broker = stand_in.StandInBroker()
         broker.start()
-        self._cleanup.callback(broker.stop)
+        self._cleanup.callback(broker.kill)
         return broker

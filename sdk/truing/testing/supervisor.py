@@ -71,6 +71,8 @@ class Supervisor:
     def serve(self, name: str, argv: Sequence[Argument], env: Mapping[str, str]) -> Process:
         """Starts a server in `directory`, with its output added to `logs/<name>.log`."""
         log = self.directory / "logs" / f"{name}.log"
+        if libraries := os.environ.get("LD_LIBRARY_PATH"):  # some Pythons, and so their keepers, need it to start
+            env = {"LD_LIBRARY_PATH": libraries, **env}
         with log.open("ab") as output:
             process = self.spawn(
                 argv, cwd=self.directory, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
