@@ -27,6 +27,7 @@ import pulumi
 from pulumi import Input
 """
 _RESOURCE_FOR_KIND = {each.kind.__name__: each.name for each in RESOURCE_TYPES.values() if each.kind}
+_FIRST_PARTY = "--config=lint.isort.known-first-party=['pulumi_truing']"
 _ALWAYS_RESOLVED = ("name", "namespace")
 
 
@@ -62,7 +63,7 @@ def modules() -> dict[str, str]:
 
 def formatted(source: str, root: Path) -> str:
     for action in (["check", "--fix-only", "--unsafe-fixes", "--select=F401,I,RUF022,TC005"], ["format"]):
-        command = [sys.executable, "-m", "ruff", *action, "--quiet", "--stdin-filename=generated.py"]
+        command = [sys.executable, "-m", "ruff", *action, _FIRST_PARTY, "--quiet", "--stdin-filename=generated.py"]
         source = subprocess.run(
             command, input=source, stdout=subprocess.PIPE, encoding="utf-8", check=True, cwd=root
         ).stdout

@@ -8,6 +8,7 @@ from typing import Literal
 
 import pulumi
 from pulumi import Input
+
 from pulumi_truing._generated import outputs
 from pulumi_truing._generated.inputs import (
     ApplierClaimRefArgs,
@@ -63,7 +64,6 @@ from pulumi_truing._generated.inputs import (
     TopicConfigArgs,
     TopicConfigArgsDict,
 )
-
 from pulumi_truing._resource import Resource
 
 
@@ -597,7 +597,8 @@ class GitBranch(Resource, resource_type="GitBranch"):
         :param parent_branch: The branch that a missing one starts from; when omitted, the remote's HEAD. Not
             empty. A change replaces the object.
         :param allowed_git_targets: Whose GitTargets may write here. A list replaces the default, and an empty
-            one admits nobody. At most 64 entries.
+            one admits nobody. At most 64 entries. The default is `[{"consumerNamespaces": {"from": "Same"}}]`
+            in a manifest's spelling.
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
@@ -786,9 +787,11 @@ class KubeProvider(Resource, resource_type="KubeProvider"):
         :param client: Rate limits towards another cluster.
         :param attribution: How changes are traced to the users who made them.
         :param allowed_git_targets: Whose GitTargets may mirror what. A list replaces the default, and an empty
-            one admits nobody. At most 64 entries.
+            one admits nobody. At most 64 entries. The default is `[{"consumerNamespaces": {"from": "Same"},
+            "sourceNamespaces": ["{consumer.namespace}"]}]` in a manifest's spelling.
         :param allowed_applier_claims: Whose applier claims may act where. A list replaces the default, and an
-            empty one admits nobody. At most 64 entries.
+            empty one admits nobody. At most 64 entries. The default is `[{"consumerNamespaces": {"from":
+            "Same"}, "applierNamespaces": ["{consumer.namespace}"]}]` in a manifest's spelling.
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.

@@ -51,6 +51,8 @@ def summary_of(field: Field) -> str:
         sentences.append(f"{bounds[0].upper()}{bounds[1:]}.")
     if isinstance(default := default_of(field), str | int):
         sentences.append(f"The default is {json.dumps(default)}.")
+    elif isinstance(default, list):
+        sentences.append(f"The default is `{json.dumps(default)}` in a manifest's spelling.")
     if field.immutable:
         sentences.append("A change replaces the object.")
     return " ".join(sentences)

@@ -193,6 +193,9 @@ def _scalar(shape: Scalar, value: Any, path: Path) -> Iterator[Problem]:
         yield Problem(path, value, f"must be {_choices(bounds.enum)}", cause="type" if shape.closed else "bound")
     elif message := _text_fault(bounds, value) if shape.type is str else _number_fault(bounds, value):
         yield Problem(path, value, message)
+    elif bounds.format == "int32" and not -(2**31) <= value < 2**31:
+        # The API server stores it, and the controller that reads it then fails.
+        yield Problem(path, value, "must fit in 32 bits", cause="beyond-crd")
     elif shape.type is int and abs(value) > MAX_INTEGER:
         message = "must be smaller than 2^53 in magnitude, since Pulumi carries numbers as floats"
         yield Problem(path, value, message, cause="beyond-crd")
@@ -224,8 +227,6 @@ def _text_fault(bounds: Constraints, text: str) -> str | None:
 
 def _number_fault(bounds: Constraints, number: float) -> str | None:
     low, high = bounds.minimum, bounds.maximum
-    if bounds.format == "int32":
-        low, high = -(2**31) if low is None else low, 2**31 - 1 if high is None else high
     if (low is None or number >= low) and (high is None or number <= high):
         return None
     if low is None or high is None:
