@@ -43,9 +43,7 @@ class WantedTopic:
 
     def config(self, capabilities: Capabilities) -> dict[str, str]:
         """The settings under the broker's keys, spelt as it reads them back. `custom` wins over a typed field."""
-        typed = {
-            name: self.fields[key.field] for name, key in capabilities.config_keys.items() if key.field in self.fields
-        }
+        typed = {name: value for field, value in self.fields.items() if (name := capabilities.key_of(field))}
         return {name: capabilities.canonical(name, value) for name, value in {**typed, **self.custom}.items()}
 
 

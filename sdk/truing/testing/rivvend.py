@@ -1,7 +1,9 @@
 """Runs the real Rivven broker on loopback."""
 
+import contextlib
 import shutil
 import socket
+import subprocess
 import time
 import weakref
 from collections.abc import Sequence
@@ -22,6 +24,7 @@ _HOST = "127.0.0.1"
 # Left out, these listen on every interface, or on the port after the client's.
 _BIND_OPTIONS = ("--bind", "--api-bind", "--cluster-bind", "--metrics-bind")
 _START_SECONDS = 120
+_STOP_SECONDS = 40
 
 
 class TlsUnavailable(SandboxError):
@@ -65,7 +68,7 @@ class RealBroker:
         self.address = f"{_HOST}:{self._ports['--bind']}"
         self.api_address = f"{_HOST}:{self._ports['--api-bind']}"
         self.cluster_address = f"{_HOST}:{self._ports['--cluster-bind']}"
-        self._running: Supervisor | None = None
+        self._running: tuple[Supervisor, Process] | None = None
 
     def start(self) -> None:
         """Returns once it takes connections. After a stop, it comes back on the same port."""
@@ -83,13 +86,24 @@ class RealBroker:
         except BaseException:
             supervisor.close()
             raise
-        self._running = supervisor
+        self._running = (supervisor, process)
 
     def stop(self) -> None:
-        """Kills it, since an orderly stop takes 5 to 15 s. On its next start it replays its write-ahead log."""
+        """An orderly stop. It takes 5 s, or 15 s while a client is connected."""
+        try:
+            if self._running:
+                _, process = self._running
+                process.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_STOP_SECONDS)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        """Ends it at once, as leaving `with` does. Started again, it may repeat records and lose commits."""
         if self._running:
-            self._running.close()
-            self._running = None
+            (supervisor, _), self._running = self._running, None
+            supervisor.close()
 
     def restart(self) -> None:
         self.stop()
@@ -100,7 +114,7 @@ class RealBroker:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        self.kill()
 
     def _tls_options(self, directory: Path) -> list[str]:
         if self._tls is None:

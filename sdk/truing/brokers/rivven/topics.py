@@ -123,9 +123,11 @@ async def consume(node: Node, name: str, partition: int | None, offset: int, lim
         position, batch = offset, 1
         while len(messages) < limit:
             records = (await node.ask(wire.Consume(name, index, position, min(limit - len(messages), batch)))).records
+            # After a crash the broker repeats records under offset 0, which would send us round in circles.
+            records = [record for record in records if record.offset >= position]
             if not records:
                 break
-            position = records[-1].offset + 1
+            position = max(record.offset for record in records) + 1
             largest = max(len(record.value) + len(record.key or b"") for record in records)
             batch = max(1, min(batch * 4, 10_000, _FETCH_BYTES // (largest + 1)))
             messages += [

@@ -43,8 +43,8 @@ class Login:
             case wire.SaslAuthenticate() if not self._encrypted:
                 return wire.Error("SASL/PLAIN requires a TLS connection")
             case wire.SaslAuthenticate(mechanism, credentials):
-                given = tuple(credentials.decode(errors="replace").split("\0")[1:])
-                return self._plain(mechanism == b"PLAIN" and given in self._users.items())
+                username, _, password = credentials.decode(errors="replace").partition("\0")[2].partition("\0")
+                return self._plain(mechanism == b"PLAIN" and self._users.get(username) == password)
             case wire.ScramClientFirst(message):
                 return self._challenge(message)
             case wire.ScramClientFinal(message):

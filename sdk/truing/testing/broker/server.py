@@ -110,6 +110,10 @@ class StandInBroker:
         with contextlib.suppress(OSError):
             reservation.bind((_HOST, self._port))
 
+    def kill(self) -> None:
+        """The same as `stop`, so that either kind of broker can be ended at once."""
+        self.stop()
+
     def restart(self) -> None:
         self.stop()
         self.start()
