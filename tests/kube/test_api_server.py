@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 
 import attrs
 import pytest
@@ -205,8 +206,9 @@ async def test_a_pods_service_account_token_logs_in(kube, namespace, tmp_path, m
             await client.get(SECRETS, "thing")
 
 
-def test_the_manuals_code_runs(sandbox, namespace, monkeypatch, capsys):
-    monkeypatch.setenv("KUBECONFIG", str(sandbox.kubeconfig))
-    for code in blocks("docs/kubernetes-client.md", "python"):
-        exec(code.replace('"default"', repr(namespace)).replace("/default/", f"/{namespace}/"), {})
-    assert capsys.readouterr().out.splitlines() == ["{'colour': 'green'} 1", "ADDED settings", "ADDED recorded"]
+def test_the_manuals_code_runs_and_leaves_nothing_unclosed(sandbox, namespace):
+    code = "\n".join(blocks("docs/kubernetes-client.md", "python"))
+    code = code.replace('"default"', repr(namespace)).replace("/default/", f"/{namespace}/")
+    result = sandbox.run(sys.executable, "-W", "always::ResourceWarning", "-c", code)
+    assert result.stderr == ""
+    assert result.stdout.splitlines() == ["{'colour': 'green'} 1", "ADDED settings", "ADDED recorded"]

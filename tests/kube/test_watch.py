@@ -137,6 +137,30 @@ async def test_time_limits_hold_on_any_transport(options, seconds, cause):
     assert (loop.time() - start, transport.closed) == (pytest.approx(seconds), 1)
 
 
+@pytest.mark.looptime
+async def test_a_slow_consumer_is_neither_silence_nor_interrupted():
+    transport = Canned(chunked([event_line()] * 3, pause=1))
+    seen = 0
+    async for _ in Client(CONNECTION, transport=transport).watch("/things", request_timeout=None, idle_timeout=5):
+        await asyncio.sleep(60)
+        seen += 1
+    assert seen == 3
+
+
+@pytest.mark.looptime
+async def test_a_timeout_leaves_the_consumers_own_cancellation_intact():
+    def silent(limit):
+        transport = Canned(chunked([b""], pause=1000))
+        return collect(Client(CONNECTION, transport=transport).watch("/things", request_timeout=limit))
+
+    with pytest.raises(TimedOut):
+        await silent(5)
+    assert asyncio.current_task().cancelling() == 0
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(2):
+            await silent(5)
+
+
 @pytest.mark.parametrize("own_client", [True, False])
 @pytest.mark.parametrize("leaving", ["break", "raise", "aclose", "cancel while waiting", "cancel while working"])
 async def test_the_connection_closes_when_the_consumer_leaves(server, leaving, own_client):

@@ -46,7 +46,7 @@ class Credentials:
             try:
                 self._current = await self._renewed(forced=rejected is not None)
             except KubeconfigError as error:
-                self._failure = error
+                self._current, self._failure = None, error
                 raise
             return self._current
 
@@ -55,9 +55,10 @@ class Credentials:
 
     async def _renewed(self, forced: bool) -> Credential:
         before = self._user
+        stamps = {path: _stamp(path) for path in self._connection.files}  # before reading, so no change is missed
         if self._connection.files and (forced or self._files_changed()):
             self._reload_user()
-        self._stamps = {path: _stamp(path) for path in (*self._connection.files, *self._user.files)}
+        self._stamps = stamps | {path: _stamp(path) for path in self._user.files}
         usable = self._current if self._current and not forced and time.time() < self._current.expiry else None
         if usable and self._user == before and not before.files:
             return usable

@@ -4,7 +4,7 @@ import contextlib
 import os
 import ssl
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 
 import aiohttp
 import msgspec
@@ -69,13 +69,15 @@ class OfficialTransport:
             raise
         response: aiohttp.ClientResponse = answer.response
         self._open.add(response)
+        chunks = _chunks(response)
 
         async def close() -> None:
             self._open.discard(response)
             response.release()  # keeps the connection only if the body was read to its end
+            await chunks.aclose()
             await self._release(pool)
 
-        return Response(response.status, response.headers, _chunks(response), close)
+        return Response(response.status, response.headers, chunks, close)
 
     async def close(self) -> None:
         while self._open:
@@ -115,7 +117,7 @@ class OfficialTransport:
         return ConnectionError(getattr(error, "strerror", None) or "closed by the server")
 
 
-async def _chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+async def _chunks(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
     read = response.content.readany
     try:
         while chunk := await read():

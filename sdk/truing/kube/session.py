@@ -122,7 +122,7 @@ class Session:
             await asyncio.sleep(delay)
 
     async def _timed_attempt(self, call: _Call, credential: Credential) -> Response:
-        self._open_transport()  # the first time, this imports; that is no part of the server's time
+        self.open_transport()  # the first time, this imports; that is no part of the server's time
         try:
             async with asyncio.timeout(self._timeout) as limit:
                 return await self._attempt(call, credential)
@@ -136,7 +136,7 @@ class Session:
         request = Request(
             call.method, self.server + call.target, headers, call.body, credential.certificate, call.watch
         )
-        response = await self._open_transport().send(request)
+        response = await self.open_transport().send(request)
         self._log_warnings(response)
         if call.watch and response.status == 200:
             return response
@@ -150,7 +150,7 @@ class Session:
             raise wire.error_for(response.status, CIMultiDict(response.headers), body, self.server, call.target)
         return Response(response.status, response.headers, body)
 
-    def _open_transport(self) -> Transport:
+    def open_transport(self) -> Transport:
         if self._closed:
             raise KubeError("this Kubernetes client is closed")
         if self._transport is None:

@@ -1,6 +1,7 @@
 """Reads one watch connection as events."""
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from typing import Any, Literal
@@ -50,24 +51,53 @@ class _Lines:
         return lines
 
 
-class _Clock:
-    """The limits on a whole watch and on each silence in it."""
+class _Limits:
+    """Entered around each wait, to limit the whole watch and each silence in it.
+
+    It keeps one timer across waits: an `asyncio.timeout` for each adds 40% to the cost of an event that comes alone.
+    """
 
     def __init__(self, path: str, total: float | None, idle: float | None) -> None:
-        self._now = asyncio.get_running_loop().time
-        self._path, self._total, self._idle = path, total, idle
-        self._deadline = None if total is None else self._now() + total
-        self.limited = total is not None or idle is not None
+        self._loop = asyncio.get_running_loop()
+        self._path = path
+        self._total = math.inf if total is None else total
+        self._idle = math.inf if idle is None else idle
+        self._deadline = self._due = self._loop.time() + self._total
+        self._timer: asyncio.TimerHandle | None = None
+        self._waiter: asyncio.Task[Any] | None = None
+        self._earlier_cancels = 0
+        self._expired = False
 
-    def next_wait(self) -> asyncio.Timeout:
-        now = self._now()
-        if self._deadline is not None and now >= self._deadline:
-            raise TimeoutError  # a stream that never pauses would give the timer no turn
-        ends = (self._deadline, None if self._idle is None else now + self._idle)
-        return asyncio.timeout_at(min((end for end in ends if end is not None), default=None))
+    def __enter__(self) -> None:
+        now = self._loop.time()
+        if now >= self._deadline:  # a stream that never pauses would give the timer no turn
+            self._due = self._deadline
+            raise self._error()
+        self._due = min(self._deadline, now + self._idle)
+        if self._due < math.inf and (waiter := asyncio.current_task(self._loop)):
+            self._waiter, self._earlier_cancels = waiter, waiter.cancelling()
+            if self._timer is None:
+                self._timer = self._loop.call_at(self._due, self._check, self._due)
 
-    def error(self) -> TimedOut:
-        if self._idle is not None and (self._deadline is None or self._now() < self._deadline):
+    def __exit__(self, *_: object) -> None:
+        waiter, self._waiter = self._waiter, None
+        if self._expired and waiter and waiter.uncancel() <= self._earlier_cancels:
+            raise self._error() from None
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _check(self, set_for: float) -> None:
+        self._timer = None
+        if self._waiter and self._due > set_for:
+            self._timer = self._loop.call_at(self._due, self._check, self._due)
+        elif self._waiter:
+            self._expired = True
+            self._waiter.cancel()
+
+    def _error(self) -> TimedOut:
+        if self._due < self._deadline:
             return TimedOut(f"the watch of {self._path} was silent for {self._idle:g} s")
         return TimedOut(f"the watch of {self._path} reached its request timeout of {self._total:g} s")
 
@@ -79,17 +109,15 @@ def camel_case(query: Mapping[str, Any]) -> dict[str, Any]:
 async def events(
     session: Session, path: str, query: Mapping[str, Any], request_timeout: float | None, idle_timeout: float | None
 ) -> AsyncGenerator[WatchEvent, None]:
-    clock = _Clock(path, request_timeout, idle_timeout)
+    session.open_transport()  # before the clock starts, since the first time imports
+    limits = _Limits(path, request_timeout, idle_timeout)
     response = None
     try:
-        async with clock.next_wait():
+        with limits:
             response = await session.open_watch(path, {**query, "watch": True})
         chunks, lines, ended = _chunks(response), _Lines(), False
         while not ended:
-            if clock.limited:
-                async with clock.next_wait():
-                    chunk = await anext(chunks, None)
-            else:
+            with limits:
                 chunk = await anext(chunks, None)
             ended = chunk is None
             for line in lines.feed(b"\n" if chunk is None else chunk):
@@ -103,8 +131,9 @@ async def events(
                     raise KubeError(f"{path} did not answer with watch events: is it a collection's path?") from None
                 yield event
     except OSError as error:
-        raise (clock.error() if clock.limited and isinstance(error, TimeoutError) else session.broken(error)) from None
+        raise session.broken(error) from None
     finally:
+        limits.stop()
         if response and response.close:
             await response.close()
 
