@@ -1,1 +1,4 @@
-"""Writes everything that derives from the models. Run `python -m codegen` in the checkout."""
+"""Writes everything that derives from the models. Run `python -m codegen` in the checkout.
+
+To add a kind, write its file in `truing.kinds`, list it in `KINDS` there, and run this.
+"""

@@ -13,7 +13,7 @@ from truing.kinds import (
     WatchRule,
 )
 from truing.kinds.changes import Risk, changes
-from truing.kinds.defaults import effective, stored
+from truing.kinds.defaults import complete, effective, stored
 from truing.kinds.unknown import UNKNOWN
 
 
@@ -146,6 +146,12 @@ def test_a_marker_and_an_empty_list_are_never_collapsed():
 def test_nested_defaults_are_stored_only_under_a_parent_but_always_apply():
     assert "config" not in stored(RivvenTopicSpec, MINIMAL[RivvenTopic])
     assert effective(RivvenTopicSpec, MINIMAL[RivvenTopic])["config"]["compressionType"] == "lz4"
+
+
+def test_a_complete_spec_has_an_empty_value_where_the_model_has_one():
+    spec = complete(spec_class(GitTarget), MINIMAL[GitTarget])
+    assert (spec["commit"]["message"], spec["placement"]["byType"], "encryption" in spec) == ({}, {}, False)
+    assert changes(spec_class(GitTarget), MINIMAL[GitTarget], spec) == []
 
 
 def test_risks_are_ordered_by_harm_and_not_by_spelling():

@@ -37,6 +37,12 @@ def test_an_edited_missing_or_left_over_file_is_stale_until_regenerated(tmp_path
     assert stale(files, tmp_path) == []
 
 
+def test_every_kind_in_the_package_is_listed_for_generation():
+    sources = "".join(path.read_text() for path in (ROOT / "sdk/truing/kinds").glob("*.py"))
+    declared = re.findall(r"^@kind\(.*?^class (\w+)", sources, re.DOTALL | re.MULTILINE)
+    assert sorted(declared) == sorted(kind.__name__ for kind in KINDS)
+
+
 def test_every_field_has_a_doc_line():
     fields = [*TOP_FIELDS, *(field for record in records_in(TOP_FIELDS) for field in record.fields)]
     assert [field.name for field in fields if not field.doc.endswith(".")] == []

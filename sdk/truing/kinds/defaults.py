@@ -6,7 +6,7 @@ from truing.kinds.shape import NO_DEFAULT, ListOf, MapOf, Record, Scalar, Shape,
 from truing.kinds.unknown import holds_unknown
 from truing.kube.resource import Json
 
-Extent = Literal["stored", "effective", "meaning"]
+Extent = Literal["stored", "effective", "complete", "meaning"]
 
 
 def stored(cls: type, data: Json) -> Json:
@@ -18,6 +18,12 @@ def stored(cls: type, data: Json) -> Json:
 def effective(cls: type, data: Json) -> Json:
     """What applies: also the defaults that are not stored, and those under an omitted parent."""
     result: Json = filled(shape_of(cls), data, "effective")
+    return result
+
+
+def complete(cls: type, data: Json) -> Json:
+    """`effective`, and an empty value for each omitted list, map or record that the model never reads as None."""
+    result: Json = filled(shape_of(cls), data, "complete")
     return result
 
 
@@ -48,7 +54,7 @@ def _filled_record(record: Record, data: Json, extent: Extent) -> Json:
         if value is NO_DEFAULT:
             continue
         value = filled(field.shape, value, extent)
-        says_nothing = value in ([], {}) and value == field.implied
+        says_nothing = extent != "complete" and value in ([], {}) and value == field.implied
         if not (says_nothing and (given is None or extent == "meaning")):
             result[field.json_name] = value
     for key, value in data.items():
