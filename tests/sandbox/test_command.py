@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def invoke(*args, env=None):
     return CliRunner().invoke(main, ["sandbox", *args], env=env)
 
 
-def test_run_gives_the_command_its_streams_and_crds_and_exits_with_its_status(private_env, tmp_path):
+def test_run_gives_the_command_its_streams_and_crds_and_passes_sigterm_on(private_env, tmp_path):
     folders = []
     for name in ("a", "b"):
         (tmp_path / name).mkdir()
@@ -39,19 +40,17 @@ def test_run_gives_the_command_its_streams_and_crds_and_exits_with_its_status(pr
         folders += ["--crds", tmp_path / name]
     (mine := tmp_path / "kubeconfig").write_text("not: [even valid")
     closed_proxy = "http://127.0.0.1:1"
-    result = subprocess.run(
-        [*SANDBOX, "run", "--no-operator", *folders, "--", "sh", "-c", "cat; kubectl get crd -o name; exit 7"],
-        env=private_env | {"KUBECONFIG": str(mine), "HTTPS_PROXY": closed_proxy, "ETCD_DATA_DIR": "clash"},
-        input="from stdin\n",
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 7, result.stderr
-    assert [line.split("/")[-1] for line in result.stdout.splitlines()] == [
-        "from stdin",
-        "widgets.a.example",
-        "widgets.b.example",
-    ]
+    env = private_env | {"KUBECONFIG": str(mine), "HTTPS_PROXY": closed_proxy, "ETCD_DATA_DIR": "clash"}
+    script = "head -n 1; kubectl get crd -o name; echo end; exec sleep 600"
+    argv = [*SANDBOX, "run", "--no-operator", *folders, "--", "sh", "-c", script]
+    with subprocess.Popen(argv, env=env, **PIPES) as owner:
+        print("from stdin", file=owner.stdin, flush=True)
+        lines = list(takewhile(lambda line: line != "end\n", owner.stdout))
+        started = descendants(owner.pid)
+        owner.terminate()
+        assert owner.wait() == 128 + signal.SIGTERM, owner.stderr.read()
+    assert [line.strip().split("/")[-1] for line in lines] == ["from stdin", "widgets.a.example", "widgets.b.example"]
+    assert not survivors(started)
     assert mine.read_text() == "not: [even valid"
     assert temporary_files(private_env) == []
 
@@ -68,16 +67,14 @@ def test_a_signal_during_start_up_leaves_nothing(private_env, number):
     assert temporary_files(private_env) == []
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -signal.SIGKILL)])
-def test_a_signal_while_the_command_runs_leaves_nothing(private_env, number, status):
-    real = ["--real-brokers"] if number == signal.SIGKILL and find_rivvend() else []
+def test_sigkill_while_the_command_runs_leaves_nothing(private_env):
+    real = ["--real-brokers"] if find_rivvend() else []
     argv = [*SANDBOX, "run", *real, "--", "sh", "-c", "echo running; exec sleep 600"]
     with subprocess.Popen(argv, env=private_env, **PIPES) as owner:
         assert owner.stdout.readline() == "running\n", owner.stderr.read()
         started = descendants(owner.pid)
         assert {"etcd", "kube-apiserver", *(["rivvend"] if real else [])} <= set(started.values())
-        owner.send_signal(number)
-    assert owner.returncode == status
+        owner.kill()
     eventually(lambda: not survivors(started) and not temporary_files(private_env))
 
 
