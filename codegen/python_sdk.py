@@ -94,14 +94,15 @@ def _module(doc: str, imports: str, classes: list[str]) -> str:
 def _resource(resource: ResourceType) -> str:
     fields = required_first(resource.input_fields)
     attributes = "".join(
-        f"    {field.name}: pulumi.Output[{_output_type(field, 'outputs.', resolved=field.name in _ALWAYS_RESOLVED)}]\n"
-        + _docstring(1, field.doc)
+        f"        {field.name}: pulumi.Output["
+        f"{_output_type(field, 'outputs.', resolved=field.name in _ALWAYS_RESOLVED)}]\n{_docstring(2, field.doc)}"
         for field in (*fields, *resource.output_fields[len(fields) :])
     )
     leading = {"resource_name": "The resource's name in Pulumi.", "opts": "Pulumi's options for the resource."}
     return (
         f'class {resource.name}(Resource, resource_type="{resource.name}"):\n{_docstring(1, resource.doc)}\n'
-        f"{attributes}\n"
+        # Pulumi would hold what the engine sends against these annotations, before we have converted it.
+        f"    if TYPE_CHECKING:\n{attributes}\n"
         f"    def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None = None{_keywords(fields)})"
         f" -> None:\n{_docstring(2, resource.doc, leading | _parameter_docs(fields))}"
         f"        super().__init__(resource_name, {_values(fields)}, opts)\n"

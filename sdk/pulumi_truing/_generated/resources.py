@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pulumi
 from pulumi import Input
@@ -70,38 +70,39 @@ from pulumi_truing._resource import Resource
 class Topic(Resource, resource_type="Topic"):
     """A topic on a Rivven cluster, kept in line by an operator. The object's name is the topic's."""
 
-    cluster_ref: pulumi.Output[outputs.ClusterRef]
-    """The cluster that holds the topic."""
-    partitions: pulumi.Output[int]
-    """How many partitions the topic has. It can grow but not shrink."""
-    replication_factor: pulumi.Output[int]
-    """How many brokers hold a copy of each partition."""
-    config: pulumi.Output[outputs.TopicConfig]
-    """How the topic stores and discards messages."""
-    acls: pulumi.Output[Sequence[outputs.TopicAcl]]
-    """Who may do what with the topic."""
-    delete_on_remove: pulumi.Output[bool]
-    """Whether removing this also deletes the topic and its messages."""
-    topic_labels: pulumi.Output[Mapping[str, str]]
-    """Labels that describe the topic itself."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    namespace: pulumi.Output[str]
-    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.RivvenTopicStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        cluster_ref: pulumi.Output[outputs.ClusterRef]
+        """The cluster that holds the topic."""
+        partitions: pulumi.Output[int]
+        """How many partitions the topic has. It can grow but not shrink."""
+        replication_factor: pulumi.Output[int]
+        """How many brokers hold a copy of each partition."""
+        config: pulumi.Output[outputs.TopicConfig]
+        """How the topic stores and discards messages."""
+        acls: pulumi.Output[Sequence[outputs.TopicAcl]]
+        """Who may do what with the topic."""
+        delete_on_remove: pulumi.Output[bool]
+        """Whether removing this also deletes the topic and its messages."""
+        topic_labels: pulumi.Output[Mapping[str, str]]
+        """Labels that describe the topic itself."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        namespace: pulumi.Output[str]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.RivvenTopicStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,
@@ -174,34 +175,35 @@ class Topic(Resource, resource_type="Topic"):
 class BrokerTopic(Resource, resource_type="BrokerTopic"):
     """A topic that is managed on the brokers themselves, with no Kubernetes in between."""
 
-    brokers: pulumi.Output[Sequence[str]]
-    """Every broker of the cluster, as host:port."""
-    partitions: pulumi.Output[int]
-    """How many partitions the topic has. It can grow but not shrink."""
-    replication_factor: pulumi.Output[int]
-    """How many brokers hold a copy of each partition."""
-    config: pulumi.Output[outputs.BrokerTopicConfig]
-    """How the topic stores and discards messages."""
-    acls: pulumi.Output[Sequence[outputs.TopicAcl]]
-    """Who may do what with the topic."""
-    delete_on_remove: pulumi.Output[bool]
-    """Whether removing this also deletes the topic and its messages."""
-    topic_labels: pulumi.Output[Mapping[str, str]]
-    """Labels that describe the topic itself."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The topic's name; when omitted, the Pulumi name, with no suffix."""
-    tls: pulumi.Output[outputs.BrokerTls | None]
-    """TLS towards the brokers; when omitted, plain TCP."""
-    auth: pulumi.Output[outputs.BrokerAuth | None]
-    """How to log in; when omitted, no login is made."""
-    status: pulumi.Output[outputs.BrokerTopicStatus | None]
-    """What the brokers last reported."""
+    if TYPE_CHECKING:
+        brokers: pulumi.Output[Sequence[str]]
+        """Every broker of the cluster, as host:port."""
+        partitions: pulumi.Output[int]
+        """How many partitions the topic has. It can grow but not shrink."""
+        replication_factor: pulumi.Output[int]
+        """How many brokers hold a copy of each partition."""
+        config: pulumi.Output[outputs.BrokerTopicConfig]
+        """How the topic stores and discards messages."""
+        acls: pulumi.Output[Sequence[outputs.TopicAcl]]
+        """Who may do what with the topic."""
+        delete_on_remove: pulumi.Output[bool]
+        """Whether removing this also deletes the topic and its messages."""
+        topic_labels: pulumi.Output[Mapping[str, str]]
+        """Labels that describe the topic itself."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The topic's name; when omitted, the Pulumi name, with no suffix."""
+        tls: pulumi.Output[outputs.BrokerTls | None]
+        """TLS towards the brokers; when omitted, plain TCP."""
+        auth: pulumi.Output[outputs.BrokerAuth | None]
+        """How to log in; when omitted, no login is made."""
+        status: pulumi.Output[outputs.BrokerTopicStatus | None]
+        """What the brokers last reported."""
 
     def __init__(
         self,
@@ -270,28 +272,29 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
 class WatchRule(Resource, resource_type="WatchRule"):
     """Mirrors namespaced objects into a GitTarget's folder."""
 
-    git_target_ref: pulumi.Output[outputs.LocalRef]
-    """The GitTarget that the objects are written to."""
-    rules: pulumi.Output[Sequence[outputs.NamespacedResourceRule]]
-    """What to mirror: each object that any item selects."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    namespace: pulumi.Output[str]
-    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.WatchRuleStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        git_target_ref: pulumi.Output[outputs.LocalRef]
+        """The GitTarget that the objects are written to."""
+        rules: pulumi.Output[Sequence[outputs.NamespacedResourceRule]]
+        """What to mirror: each object that any item selects."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        namespace: pulumi.Output[str]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.WatchRuleStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,
@@ -347,26 +350,27 @@ class WatchRule(Resource, resource_type="WatchRule"):
 class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
     """Mirrors cluster-scoped objects into a GitTarget's folder. The target's KubeProvider must grant each type."""
 
-    git_target_ref: pulumi.Output[outputs.QualifiedRef]
-    """The GitTarget that the objects are written to."""
-    rules: pulumi.Output[Sequence[outputs.ResourceRule]]
-    """What to mirror: each object that any item selects."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.ClusterWatchRuleStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        git_target_ref: pulumi.Output[outputs.QualifiedRef]
+        """The GitTarget that the objects are written to."""
+        rules: pulumi.Output[Sequence[outputs.ResourceRule]]
+        """What to mirror: each object that any item selects."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.ClusterWatchRuleStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,
@@ -418,46 +422,47 @@ class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
 class GitTarget(Resource, resource_type="GitTarget"):
     """A folder in Git that mirrors one cluster. Watch rules say which objects go there."""
 
-    git_branch_ref: pulumi.Output[outputs.NamespacedRef]
-    """The branch to write to."""
-    kube_provider_ref: pulumi.Output[outputs.NamespacedRef]
-    """The cluster to read from."""
-    path: pulumi.Output[str]
-    """The folder, from the repository's root; `.` is the root itself."""
-    commit: pulumi.Output[outputs.TargetCommit]
-    """When commits are made, and with what message."""
-    prune: pulumi.Output[outputs.Prune]
-    """When files are removed from Git."""
-    placement: pulumi.Output[outputs.Placement]
-    """Where a new object's file goes."""
-    serialize_namespace: pulumi.Output[bool | None]
-    """Whether files state their namespace; when omitted, the folder's layout decides."""
-    suspend: pulumi.Output[bool]
-    """Whether new commits are held back."""
-    encryption: pulumi.Output[outputs.Encryption | None]
-    """How Secrets are encrypted. Without it, none is written."""
-    applier_claim_ref: pulumi.Output[outputs.ApplierClaimRef | None]
-    """The claim on the GitOps tool that applies this folder."""
-    on_refusal: pulumi.Output[Literal["Ignore", "Reapply"]]
-    """What follows a live change that cannot be written: nothing, or the applier applies Git again."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    namespace: pulumi.Output[str]
-    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.GitTargetStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        git_branch_ref: pulumi.Output[outputs.NamespacedRef]
+        """The branch to write to."""
+        kube_provider_ref: pulumi.Output[outputs.NamespacedRef]
+        """The cluster to read from."""
+        path: pulumi.Output[str]
+        """The folder, from the repository's root; `.` is the root itself."""
+        commit: pulumi.Output[outputs.TargetCommit]
+        """When commits are made, and with what message."""
+        prune: pulumi.Output[outputs.Prune]
+        """When files are removed from Git."""
+        placement: pulumi.Output[outputs.Placement]
+        """Where a new object's file goes."""
+        serialize_namespace: pulumi.Output[bool | None]
+        """Whether files state their namespace; when omitted, the folder's layout decides."""
+        suspend: pulumi.Output[bool]
+        """Whether new commits are held back."""
+        encryption: pulumi.Output[outputs.Encryption | None]
+        """How Secrets are encrypted. Without it, none is written."""
+        applier_claim_ref: pulumi.Output[outputs.ApplierClaimRef | None]
+        """The claim on the GitOps tool that applies this folder."""
+        on_refusal: pulumi.Output[Literal["Ignore", "Reapply"]]
+        """What follows a live change that cannot be written: nothing, or the applier applies Git again."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        namespace: pulumi.Output[str]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.GitTargetStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,
@@ -543,32 +548,33 @@ class GitTarget(Resource, resource_type="GitTarget"):
 class GitBranch(Resource, resource_type="GitBranch"):
     """One branch of a GitProvider's repository, which GitTargets write to."""
 
-    git_provider_ref: pulumi.Output[outputs.NamespacedRef]
-    """The branch's repository."""
-    branch: pulumi.Output[str]
-    """The branch's name. If it is missing, the first commit creates it."""
-    parent_branch: pulumi.Output[str | None]
-    """The branch that a missing one starts from; when omitted, the remote's HEAD."""
-    allowed_git_targets: pulumi.Output[Sequence[outputs.Grant]]
-    """Whose GitTargets may write here. A list replaces the default, and an empty one admits nobody."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    namespace: pulumi.Output[str]
-    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.GitBranchStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        git_provider_ref: pulumi.Output[outputs.NamespacedRef]
+        """The branch's repository."""
+        branch: pulumi.Output[str]
+        """The branch's name. If it is missing, the first commit creates it."""
+        parent_branch: pulumi.Output[str | None]
+        """The branch that a missing one starts from; when omitted, the remote's HEAD."""
+        allowed_git_targets: pulumi.Output[Sequence[outputs.Grant]]
+        """Whose GitTargets may write here. A list replaces the default, and an empty one admits nobody."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        namespace: pulumi.Output[str]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.GitBranchStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,
@@ -634,34 +640,35 @@ class GitBranch(Resource, resource_type="GitBranch"):
 class GitProvider(Resource, resource_type="GitProvider"):
     """A Git repository, its credentials, and who may use which of its branches."""
 
-    url: pulumi.Output[str]
-    """The repository's HTTPS or SSH address."""
-    secret_ref: pulumi.Output[outputs.LocalRef | None]
-    """The Secret with an SSH key, a password or a token; when omitted, access is anonymous."""
-    known_hosts_ref: pulumi.Output[outputs.KnownHostsRef | None]
-    """Where the trusted SSH host keys are, unless the Secret has them."""
-    allowed_git_branches: pulumi.Output[Sequence[outputs.BranchGrant]]
-    """Whose GitBranches may use which branches. When omitted or empty, nobody's may."""
-    commit: pulumi.Output[outputs.ProviderCommit]
-    """Who commits are made as, and how they are signed."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    namespace: pulumi.Output[str]
-    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.GitProviderStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        url: pulumi.Output[str]
+        """The repository's HTTPS or SSH address."""
+        secret_ref: pulumi.Output[outputs.LocalRef | None]
+        """The Secret with an SSH key, a password or a token; when omitted, access is anonymous."""
+        known_hosts_ref: pulumi.Output[outputs.KnownHostsRef | None]
+        """Where the trusted SSH host keys are, unless the Secret has them."""
+        allowed_git_branches: pulumi.Output[Sequence[outputs.BranchGrant]]
+        """Whose GitBranches may use which branches. When omitted or empty, nobody's may."""
+        commit: pulumi.Output[outputs.ProviderCommit]
+        """Who commits are made as, and how they are signed."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        namespace: pulumi.Output[str]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.GitProviderStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,
@@ -727,36 +734,37 @@ class GitProvider(Resource, resource_type="GitProvider"):
 class KubeProvider(Resource, resource_type="KubeProvider"):
     """A cluster to mirror from, and who may mirror which parts of it."""
 
-    in_cluster: pulumi.Output[outputs.InCluster | None]
-    """Give `{}` for the operator's own cluster. The operator must admit it."""
-    secret_ref: pulumi.Output[outputs.KubeconfigRef | None]
-    """The kubeconfig of another cluster."""
-    client: pulumi.Output[outputs.ClientLimits]
-    """Rate limits towards another cluster."""
-    attribution: pulumi.Output[outputs.Attribution]
-    """How changes are traced to the users who made them."""
-    allowed_git_targets: pulumi.Output[Sequence[outputs.SourceGrant]]
-    """Whose GitTargets may mirror what. A list replaces the default, and an empty one admits nobody."""
-    allowed_applier_claims: pulumi.Output[Sequence[outputs.ApplierGrant]]
-    """Whose applier claims may act where. A list replaces the default, and an empty one admits nobody."""
-    wait: pulumi.Output[bool]
-    """Whether `up` waits until the resource is ready."""
-    adopt: pulumi.Output[bool | Literal["force"]]
-    """Whether to take over one that already exists; "force" takes it from another stack too."""
-    allow_data_loss: pulumi.Output[bool]
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
-    name: pulumi.Output[str]
-    """The object's name; when omitted, the Pulumi name, with no suffix."""
-    labels: pulumi.Output[Mapping[str, str]]
-    """Labels on the object. Those that others set stay."""
-    annotations: pulumi.Output[Mapping[str, str]]
-    """Annotations on the object. Those that others set stay."""
-    namespace: pulumi.Output[str]
-    """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
-    uid: pulumi.Output[str]
-    """The UID that the API server gave the object."""
-    status: pulumi.Output[outputs.KubeProviderStatus | None]
-    """The object's status as last seen; none until an operator writes one."""
+    if TYPE_CHECKING:
+        in_cluster: pulumi.Output[outputs.InCluster | None]
+        """Give `{}` for the operator's own cluster. The operator must admit it."""
+        secret_ref: pulumi.Output[outputs.KubeconfigRef | None]
+        """The kubeconfig of another cluster."""
+        client: pulumi.Output[outputs.ClientLimits]
+        """Rate limits towards another cluster."""
+        attribution: pulumi.Output[outputs.Attribution]
+        """How changes are traced to the users who made them."""
+        allowed_git_targets: pulumi.Output[Sequence[outputs.SourceGrant]]
+        """Whose GitTargets may mirror what. A list replaces the default, and an empty one admits nobody."""
+        allowed_applier_claims: pulumi.Output[Sequence[outputs.ApplierGrant]]
+        """Whose applier claims may act where. A list replaces the default, and an empty one admits nobody."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The object's name; when omitted, the Pulumi name, with no suffix."""
+        labels: pulumi.Output[Mapping[str, str]]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str]]
+        """Annotations on the object. Those that others set stay."""
+        namespace: pulumi.Output[str]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        uid: pulumi.Output[str]
+        """The UID that the API server gave the object."""
+        status: pulumi.Output[outputs.KubeProviderStatus | None]
+        """The object's status as last seen; none until an operator writes one."""
 
     def __init__(
         self,

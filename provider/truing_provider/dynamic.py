@@ -1,0 +1,151 @@
+"""The front for `pulumi.dynamic`.
+
+State holds a pickle that calls `truing_provider.dynamic.provider()`, so that name can never move.
+"""
+
+import asyncio
+import functools
+import sys
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
+
+import pulumi
+from pulumi import dynamic
+from pulumi.output import Unknown
+from pulumi.runtime import rpc
+
+from truing.errors import TruingError
+from truing.kinds.unknown import UNKNOWN
+from truing.kube import Json
+from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE, PROBLEMS
+from truing_provider.lifecycle import stored
+from truing_provider.lifecycle.core import Lifecycle
+from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Pulumi prints an exception as Python would. This class's name stands alone there, with no module before it.
+_Error: type[Exception] = type("Truing", (Exception,), {"__module__": "builtins"})
+
+
+@functools.cache
+def provider() -> dynamic.ResourceProvider:
+    return _Provider()
+
+
+def _without_traceback(operation: Callable[P, T]) -> Callable[P, T]:
+    @functools.wraps(operation)
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return operation(*args, **kwargs)
+        except TruingError as error:
+            sys.tracebacklimit = 0  # only now, so that a fault of ours still shows where it is
+            raise _Error(str(error)) from None
+
+    return run
+
+
+class _Provider(dynamic.ResourceProvider):
+    """Pulumi calls it on four threads. They share one event loop, and with it connections and watches."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="truing", daemon=True).start()
+        self._lifecycle = Lifecycle(lambda _, message: pulumi.log.warn(message))
+        self._has_failed = False
+
+    @_without_traceback
+    def check(self, olds: Json, news: Json) -> dynamic.CheckResult:
+        declared = _declaration(news)
+        if problems := news.get(PROBLEMS):
+            return dynamic.CheckResult(news, [dynamic.CheckFailure("", problem) for problem in problems])
+        checked = self._run(self._lifecycle.check(declared, _declaration(olds).inputs if olds else {}))
+        failures = [dynamic.CheckFailure("", failure.message) for failure in checked.failures]
+        return dynamic.CheckResult(_inputs(checked.declared), failures)
+
+    @_without_traceback
+    def diff(self, _id: str, olds: Json, news: Json) -> dynamic.DiffResult:
+        diff = self._run(self._lifecycle.diff(_declaration(news), _recorded(olds)))
+        return dynamic.DiffResult(diff.any, diff.replace_keys, delete_before_replace=diff.delete_first)
+
+    @_without_traceback
+    def create(self, props: Json) -> dynamic.CreateResult:
+        recorded = self._run(self._lifecycle.create(_declaration(props)))
+        return dynamic.CreateResult(recorded.id, self._outcome(recorded))
+
+    @_without_traceback
+    def update(self, _id: str, olds: Json, news: Json) -> dynamic.UpdateResult:
+        recorded = self._run(self._lifecycle.update(_declaration(news), _recorded(olds)))
+        return dynamic.UpdateResult(self._outcome(recorded))
+
+    @_without_traceback
+    def read(self, id_: str, props: Json) -> dynamic.ReadResult:
+        if (recorded := self._run(self._lifecycle.read(_recorded(props)))) is None:
+            return dynamic.ReadResult("", {})
+        return dynamic.ReadResult(id_, _state(recorded), inputs=_inputs(recorded.declared))
+
+    @_without_traceback
+    def delete(self, _id: str, props: Json) -> None:
+        self._run(self._lifecycle.delete(_recorded(props)))
+
+    def _run(self, operation: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(operation, self._loop).result()
+
+    def _outcome(self, recorded: Recorded) -> Json:
+        """A dynamic provider cannot both fail and store state. So it stores, and the program raises the failure."""
+        if recorded.failure is None:
+            return _state(recorded)
+        if self._has_failed:  # the program ends on the first, and never sees this one
+            pulumi.log.error(recorded.failure)
+        self._has_failed = True
+        return _state(recorded) | {FAILED_AT: time.time()}
+
+
+def _declaration(props: Json) -> Declaration:
+    inputs, cluster = _received(props)
+    return stored.declaration_from(inputs.pop(stored.NOTES), inputs, cluster)
+
+
+def _recorded(props: Json) -> Recorded:
+    return stored.from_state(*_received(props))
+
+
+def _received(props: Json) -> tuple[Json, ClusterChoice]:
+    own = _from_pulumi({key: value for key, value in props.items() if key not in (PICKLE, FAILED_AT, PROBLEMS)})
+    return own, ClusterChoice(**own.pop(CLUSTER, {}))
+
+
+def _inputs(declared: Declaration) -> Json:
+    notes = stored.notes_of(declared.type.name, declared.owner, declared.options)
+    return _sent(stored.carried(declared.inputs, []) | {stored.NOTES: notes}, declared.cluster)
+
+
+def _state(recorded: Recorded) -> Json:
+    return _sent(stored.to_state(recorded), recorded.declared.cluster)
+
+
+def _sent(props: Json, cluster: ClusterChoice) -> Json:
+    choice = {key: getattr(cluster, key) for key in ("kubeconfig", "context", "namespace") if getattr(cluster, key)}
+    sent: Json = _to_pulumi(props | {CLUSTER: choice} if choice else props)
+    return sent
+
+
+def _from_pulumi(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _from_pulumi(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_from_pulumi(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return UNKNOWN if isinstance(value, Unknown) or value == rpc.UNKNOWN else value
+
+
+def _to_pulumi(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _to_pulumi(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_to_pulumi(item) for item in value]
+    return rpc.UNKNOWN if value is UNKNOWN else value

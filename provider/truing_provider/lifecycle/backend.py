@@ -1,0 +1,34 @@
+"""What the core asks of a place where resources live."""
+
+from typing import Protocol
+
+from truing.kinds.validation import Problem
+from truing.kube import Json
+from truing_provider.lifecycle.declaration import Declaration, Recorded
+from truing_provider.lifecycle.differences import Diff
+
+
+class Backend(Protocol):
+    """`complete`, `admit` and `review` write nothing, and only warn of a server that they cannot reach."""
+
+    def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
+        """Fills in the inputs whose default depends on the surroundings."""
+
+    async def admit(self, declared: Declaration, *, is_new: bool) -> list[Problem]:
+        """Claims the thing for this resource and, if it is new to the stack, rehearses its creation."""
+
+    async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
+        """Judges a diff from state against what is live, and raises if it is refused."""
+
+    async def create(self, declared: Declaration) -> Recorded:
+        """Raises if nothing was written. After a write it returns, with any failure in the result."""
+
+    async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
+        """Raises or returns as `create` does."""
+
+    async def read(self, recorded: Recorded) -> Recorded | None:
+        """None only for a thing that is definitely gone."""
+
+    async def delete(self, recorded: Recorded) -> None: ...
+
+    async def close(self) -> None: ...

@@ -1,0 +1,126 @@
+"""The six operations of a provider, for every resource type."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import attrs
+
+from truing.errors import TruingError
+from truing.kinds.validation import Problem, validate
+from truing.kube import Json
+from truing_provider.lifecycle import differences
+from truing_provider.lifecycle.backend import Backend
+from truing_provider.lifecycle.broker_topics import BrokerTopics
+from truing_provider.lifecycle.data_guard import Refused
+from truing_provider.lifecycle.declaration import Declaration, Recorded
+from truing_provider.lifecycle.differences import Diff
+from truing_provider.lifecycle.kubernetes.objects import Objects
+from truing_provider.lifecycle.property_paths import covers
+from truing_provider.lifecycle.run import Run, key_of
+
+
+@attrs.frozen
+class Failure:
+    input: str  # the top-level input at fault; empty when it is the resource as a whole
+    message: str
+
+
+@attrs.frozen
+class Checked:
+    declared: Declaration
+    failures: list[Failure]
+
+
+class Lifecycle:
+    """One for each Pulumi command. Its errors and warnings name the resource, and hold no secret."""
+
+    def __init__(self, warn: Callable[[Declaration, str], None]) -> None:
+        self._run = Run(warn)
+        self._broker_topics = BrokerTopics(self._run)
+        self._objects = Objects(self._run, self._broker_topics.clients)
+
+    async def check(self, declared: Declaration, old_inputs: Json) -> Checked:
+        """Validates and completes the inputs. With no `old_inputs`, it also rehearses the create."""
+        self._run.checked.add(key_of(declared))
+        backend = self._backend(declared)
+        try:
+            with _naming(declared):
+                for operation in ("create", "update", "delete"):
+                    declared.options.timeout(operation)
+                declared, problems = backend.complete(declared, old_inputs)
+                problems += validate(declared.type.spec, declared.spec)
+                problems += validate(declared.type.settings, declared.settings)
+                ignored = declared.ignored
+                if old_inputs:
+                    problems = [each for each in problems if not any(covers(path, each.path) for path in ignored)]
+                    declared = declared.ignoring_changes_from(old_inputs)
+                problems = problems or await backend.admit(declared, is_new=not old_inputs)
+        except TruingError as error:
+            return Checked(declared, [Failure("", str(error))])
+        return Checked(declared, [_failure(declared, problem) for problem in problems])
+
+    async def diff(self, declared: Declaration, recorded: Recorded) -> Diff:
+        """Raises `Refused` for a change that would destroy data by surprise."""
+        with _naming(declared, recorded.declared):
+            declared, diff = _from_state(declared, recorded)
+            # The engine also diffs to describe what a refresh found. Nothing is being planned then.
+            if key_of(declared) not in self._run.checked:
+                return diff
+            return await self._backend(declared).review(declared, recorded, diff)
+
+    async def create(self, declared: Declaration) -> Recorded:
+        """A failure after the first write is returned in the result, so that the thing still reaches state."""
+        with _naming(declared):
+            return _failure_named(await self._backend(declared).create(declared))
+
+    async def update(self, declared: Declaration, recorded: Recorded) -> Recorded:
+        """Fails as `create` does."""
+        with _naming(declared, recorded.declared):
+            declared, diff = _from_state(declared, recorded)
+            return _failure_named(await self._backend(declared).update(declared, recorded, diff))
+
+    async def read(self, recorded: Recorded) -> Recorded | None:
+        """The resource as it is live, or None if it is definitely gone."""
+        with _naming(recorded.declared):
+            return await self._backend(recorded.declared).read(recorded)
+
+    async def delete(self, recorded: Recorded) -> None:
+        with _naming(recorded.declared):
+            await self._backend(recorded.declared).delete(recorded)
+
+    async def close(self) -> None:
+        await self._objects.close()
+        await self._broker_topics.close()
+
+    def _backend(self, declared: Declaration) -> Backend:
+        return self._broker_topics if declared.type.kind is None else self._objects
+
+
+def _from_state(declared: Declaration, recorded: Recorded) -> tuple[Declaration, Diff]:
+    old = recorded.declared
+    declared = declared.ignoring_changes_from(old.inputs)
+    changes = differences.between(old.inputs, declared)
+    state_only = differences.settings_differ(declared, old)
+    return declared, Diff(changes=changes, reapply=recorded.failure is not None, state_only=state_only)
+
+
+def _failure(declared: Declaration, problem: Problem) -> Failure:
+    return Failure(
+        str(problem.path[0]) if problem.path else "", declared.scrub(f"{declared}: {declared.tell(problem)}")
+    )
+
+
+def _failure_named(recorded: Recorded) -> Recorded:
+    if recorded.failure is None:
+        return recorded
+    message = f"{recorded.declared}: {recorded.failure}. It stays in the stack, and the next `pulumi up` tries again"
+    return attrs.evolve(recorded, failure=recorded.declared.scrub(message))
+
+
+@contextlib.contextmanager
+def _naming(declared: Declaration, old: Declaration | None = None) -> Iterator[None]:
+    try:
+        yield
+    except TruingError as error:
+        message = (old or declared).scrub(declared.scrub(f"{declared}: {error}"))
+        raise (Refused if isinstance(error, Refused) else TruingError)(message) from None

@@ -1,0 +1,167 @@
+"""What a front hands the core: a resource as a program declares it, and as state recorded it."""
+
+import functools
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import attrs
+
+from truing.errors import TruingError
+from truing.kinds.paths import Path, dotted
+from truing.kinds.shape import shape_of
+from truing.kinds.unknown import UNKNOWN, holds_unknown
+from truing.kinds.validation import Problem
+from truing.kube import Json
+from truing_provider.catalog import ResourceType
+from truing_provider.lifecycle import property_paths
+from truing_provider.lifecycle.owner import Owner
+
+Operation = Literal["create", "update", "delete"]
+
+HIDDEN = "[secret]"
+_DEFAULT_TIMEOUT = 300.0
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = re.compile(r"(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d)")
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    """The Pulumi resource options that change what a provider does."""
+
+    timeouts: Mapping[str, str] = attrs.field(factory=dict)
+    ignore_changes: tuple[str, ...] = ()
+    retain_on_delete: bool = False
+    secrets: tuple[Path, ...] = ()  # the inputs that are secret
+
+    def timeout(self, operation: Operation) -> float:
+        if not (text := self.timeouts.get(operation)):
+            return _DEFAULT_TIMEOUT
+        if text != "0" and _SPAN.sub("", text):
+            raise TruingError(f"custom_timeouts.{operation} is {text!r}; write a duration such as 90s or 5m")
+        return sum(float(count) * _SECONDS[unit] for count, unit in _SPAN.findall(text)) or _DEFAULT_TIMEOUT
+
+
+@attrs.frozen(kw_only=True)
+class ClusterChoice:
+    """How the program chose its Kubernetes cluster. What is left out comes from the environment, on each run."""
+
+    kubeconfig: Any = attrs.field(default=None, repr=False)  # each is text, None or UNKNOWN
+    context: Any = None
+    namespace: Any = None
+
+    @property
+    def known(self) -> bool:
+        return self.kubeconfig is not UNKNOWN and self.context is not UNKNOWN
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Declaration:
+    type: ResourceType
+    owner: Owner
+    inputs: Json = attrs.field(repr=False)  # flat: the spec's fields beside the settings', as they were written
+    options: Options = Options()
+    cluster: ClusterChoice = ClusterChoice()
+
+    def __str__(self) -> str:
+        return f"{self.type.name} {self.owner.name!r}"
+
+    @property
+    def name(self) -> Any:
+        return self.inputs.get("name")
+
+    @property
+    def namespace(self) -> Any:
+        return self.inputs.get("namespace")
+
+    @property
+    def allows_data_loss(self) -> bool:
+        return self.inputs.get("allowDataLoss") is True
+
+    @functools.cached_property
+    def settings(self) -> Json:
+        names = _field_names(self.type.settings)
+        return {key: value for key, value in self.inputs.items() if key in names}
+
+    @functools.cached_property
+    def spec(self) -> Json:
+        return {key: value for key, value in self.inputs.items() if key not in self.settings}
+
+    @functools.cached_property
+    def ignored(self) -> list[Path]:
+        records = [shape_of(self.type.spec), shape_of(self.type.settings)]
+        return [property_paths.parse(text, records) for text in self.options.ignore_changes]
+
+    def with_inputs(self, inputs: Json) -> "Declaration":
+        return attrs.evolve(self, inputs=inputs)
+
+    def ignoring_changes_from(self, present: Json) -> "Declaration":
+        """This declaration, with the values of `present` wherever `ignore_changes` says to leave things."""
+        if not self.ignored:
+            return self
+        identity: Json = {key: self.inputs[key] for key in ("name", "namespace", "brokers") if key in self.inputs}
+        return self.with_inputs({**identity, **property_paths.taking_all(self.inputs, present, self.ignored)})
+
+    def is_secret(self, path: Path) -> bool:
+        covers = property_paths.covers
+        return any(covers(secret, path) or covers(path, secret) for secret in self.options.secrets)
+
+    def show(self, path: Path, value: object) -> str:
+        """A value of the field at `path`, as a message may print it."""
+        if self.is_secret(path):
+            return HIDDEN
+        if holds_unknown(value):
+            return "(not known yet)"
+        return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)
+
+    def field(self, path: Path) -> str:
+        """A field's name as the program spells it."""
+        in_settings = bool(path) and path[0] in _field_names(self.type.settings)
+        return dotted(path, python_names=True, cls=self.type.settings if in_settings else self.type.spec)
+
+    def tell(self, problem: Problem) -> str:
+        return problem.describe(python_names=True, hide_value=self.is_secret(problem.path))
+
+    def scrub(self, data: Any) -> Any:
+        """Text or JSON from a server, without the secret inputs that it may repeat."""
+        if not self.options.secrets:
+            return data
+        if isinstance(data, dict):
+            return {key: self.scrub(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return [self.scrub(item) for item in data]
+        if isinstance(data, str):
+            for secret in self._secret_texts:
+                data = data.replace(secret, HIDDEN)
+        return data
+
+    @functools.cached_property
+    def _secret_texts(self) -> list[str]:
+        values = [property_paths.value_at(self.inputs, path) for path in self.options.secrets]
+        # As in Pulumi's own filter, a secret of one or two characters would only garble the text.
+        texts = {leaf for _, leaf in property_paths.leaves(values) if isinstance(leaf, str) and len(leaf) > 2}
+        quoted = {json.dumps(text, ensure_ascii=False)[1:-1] for text in texts} | {repr(text)[1:-1] for text in texts}
+        return sorted(texts | quoted, key=len, reverse=True)
+
+
+@attrs.frozen(kw_only=True)
+class Recorded:
+    """A resource in state. Its inputs are the declared ones, corrected by what was last seen live."""
+
+    declared: Declaration
+    uid: str | None = None
+    token: str | None = None
+    cluster: Json | None = None  # the Kubernetes cluster's identity
+    status: Json | None = None
+    failure: str | None = None  # why it is not as declared; while set, the next `up` applies it again
+
+    @property
+    def id(self) -> str:
+        address = "/".join(filter(None, (self.declared.namespace, self.declared.name)))
+        return str(self.declared.scrub(address))
+
+
+@functools.cache
+def _field_names(model: type) -> frozenset[str]:
+    return frozenset(field.json_name for field in shape_of(model).fields)

@@ -1,0 +1,73 @@
+"""What differs between a declaration and what there is."""
+
+import attrs
+
+from truing.brokers.access import normalised
+from truing.kinds.changes import Change, Risk, changes
+from truing.kinds.defaults import effective
+from truing.kinds.paths import Verbatim
+from truing.kinds.unknown import holds_unknown
+from truing.kube import Json
+from truing_provider.lifecycle.data_guard import holds_data
+from truing_provider.lifecycle.declaration import Declaration
+from truing_provider.lifecycle.property_paths import taking_all
+
+
+@attrs.frozen(kw_only=True)
+class Diff:
+    changes: list[Change]
+    replace_keys: list[str] = attrs.field(factory=list)  # the top-level inputs that force a replace
+    delete_first: bool = False
+    reapply: bool = False  # though no input changed: the last run failed, or the mark must be written again
+    state_only: bool = False  # credentials, settings or options differ
+
+    @property
+    def any(self) -> bool:
+        return bool(self.changes) or self.reapply or self.state_only
+
+
+def between(present: Json, declared: Declaration) -> list[Change]:
+    """The changes that applying `declared` makes to a thing that has the `present` inputs."""
+    old = declared.with_inputs(present)
+    namespace = declared.namespace if isinstance(declared.namespace, str) else None
+    found = (
+        [] if old.spec == declared.spec else changes(declared.type.spec, old.spec, declared.spec, namespace=namespace)
+    )
+    for key in ("name", "namespace"):
+        if (before := present.get(key)) != (after := declared.inputs.get(key)):
+            risk = Risk.DATA_LOSS if holds_data(declared) else Risk.CAUTION
+            found.append(_change((key,), before, after, risk, f"Another {key} means another object.", replaces=True))
+    for key in ("labels", "annotations"):
+        before, after = present.get(key) or {}, declared.inputs.get(key) or {}
+        if not isinstance(after, dict):
+            found.append(_change((key,), before, after, Risk.SAFE, "Only the object's metadata changes."))
+            continue
+        for name in sorted({*before, *after}):
+            if (was := before.get(name)) != (now := after.get(name)):
+                found.append(_change((key, Verbatim(name)), was, now, Risk.SAFE, "Only the object's metadata changes."))
+    before, after = present.get("brokers"), declared.inputs.get("brokers")
+    if before != after and (holds_unknown(after) or set(normalised(before or ())) != set(normalised(after or ()))):
+        found.append(_change(("brokers",), before, after, Risk.SAFE, "The topic is kept on the brokers now listed."))
+    # What is unknown may yet turn out unchanged, so it is judged at `up`, when it is known.
+    return [attrs.evolve(change, replaces=False) if holds_unknown(change.new) else change for change in found]
+
+
+def as_seen(declared: Declaration, present: Json) -> Declaration:
+    """`declared`, written as it was, but with the `present` value wherever the two mean different things."""
+    paths = [change.path for change in between(present, declared)]
+    return declared.with_inputs(taking_all(declared.inputs, present, paths)) if paths else declared
+
+
+def settings_differ(declared: Declaration, old: Declaration) -> bool:
+    if (declared.owner, declared.options, declared.cluster) != (old.owner, old.options, old.cluster):
+        return True
+    if declared.settings == old.settings:
+        return False
+    before, after = (effective(each.type.settings, each.settings) for each in (old, declared))
+    return any((before.get(key) or None) != (after.get(key) or None) for key in {*before, *after})
+
+
+def _change(
+    path: tuple[str, ...], old: object, new: object, risk: Risk, reason: str, *, replaces: bool = False
+) -> Change:
+    return Change(path=path, old=old, new=new, risk=risk, reason=reason, replaces=replaces)

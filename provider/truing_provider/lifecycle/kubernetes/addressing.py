@@ -1,0 +1,49 @@
+"""Works out an object's name and namespace, and the namespaces of the resources that it refers to."""
+
+from truing.kinds.shape import Record, shape_of
+from truing.kinds.unknown import UNKNOWN
+from truing.kinds.validation import Problem
+from truing.kube import Json, KubeconfigError
+from truing_provider.lifecycle.declaration import Declaration
+from truing_provider.lifecycle.kubernetes.applying import resource_for
+from truing_provider.lifecycle.kubernetes.clusters import Clusters
+from truing_provider.lifecycle.owner import MARK_ANNOTATIONS
+from truing_provider.lifecycle.references import REFERENT_NAMESPACE
+
+
+def complete(clusters: Clusters, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
+    inputs = {"name": declared.owner.name} | declared.inputs
+    if resource_for(declared).namespaced and not inputs.get("namespace"):
+        inputs["namespace"] = _default_namespace(clusters, declared, old_inputs)
+    problems = []
+    for field in shape_of(declared.type.spec).fields:
+        reference = inputs.get(field.json_name)
+        if not isinstance(reference, dict) or REFERENT_NAMESPACE not in reference:
+            continue
+        reference = inputs[field.json_name] = dict(reference)
+        theirs, ours = reference.pop(REFERENT_NAMESPACE), inputs.get("namespace")
+        known = theirs is not UNKNOWN and ours is not UNKNOWN
+        if known and theirs == ours:
+            continue  # references compare as written, and upstream's examples leave their own namespace out
+        if isinstance(field.shape, Record) and any(inner.name == "namespace" for inner in field.shape.fields):
+            reference["namespace"] = theirs if known or ours is None else UNKNOWN
+        elif known:
+            message = f"is in the namespace {theirs!r}, but must be in this resource's own, {ours!r}"
+            problems.append(Problem((field.json_name,), reference.get("name"), message))
+    if isinstance(annotations := inputs.get("annotations"), dict):
+        message = "is Truing's own mark of ownership; remove it"
+        problems += [
+            Problem(("annotations", key), annotations[key], message) for key in MARK_ANNOTATIONS if key in annotations
+        ]
+    return declared.with_inputs(inputs), problems
+
+
+def _default_namespace(clusters: Clusters, declared: Declaration, old_inputs: Json) -> object:
+    if declared.cluster.namespace:
+        return declared.cluster.namespace
+    if not declared.cluster.known:
+        return old_inputs.get("namespace", UNKNOWN)
+    try:
+        return clusters.chosen(declared.cluster).namespace
+    except KubeconfigError:  # reported when the cluster is needed
+        return old_inputs.get("namespace", "default")

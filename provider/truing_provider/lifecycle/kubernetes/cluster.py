@@ -1,0 +1,110 @@
+"""A connection to one Kubernetes cluster, and what is worth asking it only once."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar
+
+from truing.errors import TruingError
+from truing.kube import Client, Connection, Forbidden, Json, Resource
+from truing.kube.builtin import NAMESPACES
+from truing_provider.lifecycle.kubernetes.live_objects import LiveObjects
+
+T = TypeVar("T")
+
+# Past this many reads in one collection, listing and watching it is cheaper than asking for each object.
+_SINGLE_READS = 16
+# Long enough that a thousand resources do not each wait for a dead server.
+_FAILURE_SECONDS = 15.0
+# Short, since the same `up` may be installing the CRD.
+_SCHEMA_SECONDS = 2.0
+
+
+class WrongCluster(TruingError):
+    """The connection leads to another cluster than the one in state."""
+
+
+class Cluster:
+    def __init__(self, connection: Connection) -> None:
+        self.client = Client(connection, field_manager="truing")
+        self.server = connection.server
+        self.namespace = connection.namespace
+        self._ca = connection.ca_fingerprint
+        self._answers: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
+        self._reads: Counter[Hashable] = Counter()
+        self._watches: dict[Hashable, LiveObjects] = {}
+
+    async def identity(self) -> Json:
+        return await self._once("identity", self._identify)
+
+    async def confirm(self, recorded: Json | None) -> Json:
+        """Raises unless this is the cluster that was `recorded`. Returns what to record now."""
+        now = await self.identity()
+        if recorded is None:
+            return now
+        keys = ("uid",) if "uid" in now and "uid" in recorded else ("server", "ca")
+        if any(now.get(key) != recorded.get(key) for key in keys):
+            raise WrongCluster(
+                f"it lives in the cluster {_named(recorded)}, but this run is connected to {_named(now)}. "
+                "Point the kubeconfig and context back at the first"
+            )
+        return recorded | now
+
+    async def spec_schema(self, resource: Resource, *, recent: bool = False) -> Json | None:
+        """The served schema of the kind's spec, or None if the kind is not served."""
+        schema = await self._once(resource, lambda: self.client.schema(resource))
+        if schema is None or recent:
+            schema = await self._once(resource, lambda: self.client.schema(resource), within=_SCHEMA_SECONDS)
+        spec: Json | None = schema.get("properties", {}).get("spec") if schema else None
+        return spec
+
+    async def glance(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        """The object as of a moment ago: good for planning, but not to write or to forget by."""
+        self._reads[resource, namespace] += 1
+        if self._reads[resource, namespace] > _SINGLE_READS:
+            live = self._watches.get((resource, namespace)) or self.watching(resource, namespace)
+            if await live.is_current():
+                return live.objects.get(name)
+        return await self.client.find(resource, name, namespace=namespace)
+
+    def watching(self, resource: Resource, namespace: str | None) -> LiveObjects:
+        live = self._watches.get((resource, namespace))
+        if live is None or live.given_up:
+            live = self._watches[resource, namespace] = LiveObjects(self.client, resource, namespace)
+        return live
+
+    async def close(self) -> None:
+        for live in self._watches.values():
+            await live.close()
+        await self.client.close()
+
+    async def _identify(self) -> Json:
+        address = {"server": self.server, "ca": self._ca[-16:]}
+        try:
+            system = await self.client.find(NAMESPACES, "kube-system")
+        except Forbidden:
+            return address
+        return {"uid": system["metadata"]["uid"], **address} if system else address
+
+    async def _once(self, question: Hashable, ask: Callable[[], Awaitable[T]], *, within: float = float("inf")) -> T:
+        async def answer() -> T:
+            try:
+                return await ask()
+            finally:
+                self._answers[question] = time.monotonic(), self._answers[question][1]
+
+        answered_at, task = self._answers.get(question, (0.0, None))
+        if task is not None and task.done():
+            keep = min(within, _FAILURE_SECONDS) if task.exception() else within
+            task = task if time.monotonic() - answered_at < keep else None
+        if task is None:
+            task = asyncio.create_task(answer())
+            self._answers[question] = 0.0, task
+        answered: T = await asyncio.shield(task)
+        return answered
+
+
+def _named(identity: Json) -> str:
+    mark = f"kube-system {identity['uid']}" if "uid" in identity else f"CA ending {identity.get('ca') or 'none'}"
+    return f"{identity['server']} ({mark})"

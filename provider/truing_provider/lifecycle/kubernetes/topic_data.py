@@ -1,0 +1,39 @@
+"""What a RivvenTopic object means for the partitions and messages on its brokers."""
+
+from truing.brokers import ClusterClients
+from truing.brokers.locating import access_for
+from truing.errors import TruingError
+from truing.kinds import RivvenCluster, resource_of
+from truing.kube import Client, Json
+from truing.kube.builtin import SECRETS
+
+
+def partitions_to_keep(live: Json, *, last_run_failed: bool) -> int:
+    """The count below which a new spec asks for a shrink."""
+    reported: int = (live.get("status") or {}).get("currentPartitions") or 0
+    # After a failed wait the spec's count may never have reached the brokers, so it can be taken back.
+    return reported if last_run_failed else max(reported, live["spec"].get("partitions", 0))
+
+
+def shortfall(live: Json) -> str | None:
+    """Upstream's operator calls a topic Ready without growing it."""
+    reported, wanted = (live.get("status") or {}).get("currentPartitions"), live["spec"].get("partitions")
+    if reported and wanted and reported != wanted:
+        return "its operator calls it Ready, but reports another partition count than the declared one"
+    return None
+
+
+async def count_messages(client: Client, brokers: ClusterClients, live: Json) -> int:
+    """How many messages go if the object is deleted. Raises if that cannot be read."""
+    reference = live["spec"]["clusterRef"]
+    namespace = reference.get("namespace") or live["metadata"]["namespace"]
+    cluster = await client.find(resource_of(RivvenCluster), reference["name"], namespace=namespace)
+    if cluster is None:
+        if not (live.get("status") or {}).get("topicExists"):
+            return 0  # it has no brokers, and never had a topic on any
+        raise TruingError(f"the RivvenCluster {namespace}/{reference['name']} does not exist")
+
+    async def read_secret(namespace: str, name: str) -> Json | None:
+        return await client.find(SECRETS, name, namespace=namespace)
+
+    return await brokers.get(await access_for(cluster, read_secret)).count_messages(live["metadata"]["name"])

@@ -1,0 +1,77 @@
+"""Waits, by watch, for an object to be ready or to be gone."""
+
+import asyncio
+import contextlib
+
+from truing.errors import TruingError
+from truing.kube import Json
+from truing_provider.lifecycle.kubernetes.live_objects import LiveObjects
+from truing_provider.lifecycle.kubernetes.readiness import readiness
+
+# A stall often clears by itself, when a referent or a grant arrives a moment later.
+STALL_SECONDS = 15.0
+
+
+async def until_ready(live: LiveObjects, applied: Json, timeout: float) -> tuple[Json, str | None]:
+    """The object as last seen, and why it is not ready, if it is not."""
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + timeout
+    stall: tuple[int, float] | None = None  # the generation that stalled, and when to give up on it
+    seen = applied
+    with live.listening(applied["metadata"]["name"]) as news:
+        while True:
+            if (latest := _latest(live, seen)) is None or latest["metadata"].get("deletionTimestamp"):
+                return seen, "it was deleted while waiting to be ready"
+            seen = latest
+            verdict = readiness(seen)
+            if verdict.state == "ready":
+                return seen, None
+            if live.given_up:
+                return seen, f"it cannot be watched ({live.trouble}). Allow list and watch, or pass wait=False"
+            if verdict.state != "stalled":
+                stall = None
+            elif stall is None or stall[0] != seen["metadata"]["generation"]:
+                stall = seen["metadata"]["generation"], clock() + STALL_SECONDS
+            elif clock() >= stall[1]:
+                return seen, f"it will not become ready: {verdict.detail}"
+            if clock() >= deadline:
+                break
+            await _next(news, min(deadline, stall[1]) if stall else deadline)
+    failure = f"it was not ready after {timeout:g} s; last seen: {verdict.detail}"
+    if live.trouble:
+        return seen, f"{failure}; the watch was failing: {live.trouble}"
+    if verdict.state == "silent":
+        return seen, f"{failure}. Is an operator for {seen['kind']} objects running? Without one, pass wait=False"
+    return seen, failure
+
+
+async def until_gone(live: LiveObjects, deleted: Json, timeout: float) -> None:
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + timeout
+    with live.listening(deleted["metadata"]["name"]) as news:
+        while (seen := _latest(live, deleted)) is not None:
+            if live.given_up:
+                raise TruingError(f"its deletion has begun, but cannot be watched ({live.trouble})")
+            if clock() >= deadline:
+                finalizers = ", ".join(seen["metadata"].get("finalizers", ()))
+                cause = f"the finalizer {finalizers} holds it" if finalizers else f"the watch failed ({live.trouble})"
+                raise TruingError(
+                    f"it was still there {timeout:g} s after its deletion began: {cause}; last seen: "
+                    f"{readiness(seen).detail}. See that the controller behind it is running, then run again"
+                )
+            await _next(news, deadline)
+
+
+def _latest(live: LiveObjects, known: Json) -> Json | None:
+    """The newest version of the object `known`; None once it is gone."""
+    if not live.has_caught_up_with(known):
+        return known
+    found = live.objects.get(known["metadata"]["name"])
+    return found if found and found["metadata"]["uid"] == known["metadata"]["uid"] else None
+
+
+async def _next(news: asyncio.Event, until: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout_at(until):
+            await news.wait()
+    news.clear()

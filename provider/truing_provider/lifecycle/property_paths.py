@@ -1,0 +1,87 @@
+"""Places in a JSON value, as Pulumi's `ignore_changes` writes them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from truing.errors import TruingError
+from truing.kinds.paths import Path
+from truing.kinds.shape import ListOf, MapOf, Record
+from truing.kube import Json
+
+_STEP = re.compile(r'\.?([^.\[\]]+)|\[(\d+)\]|\["((?:[^"\\]|\\.)*)"\]|\[(\*)\]')
+
+
+def parse(text: str, records: Iterable[Record]) -> Path:
+    """Reads `config.retention_ms`, `rules[*].resources` or `labels["a.b"]`, with fields in either spelling."""
+    path: list[str | int] = []
+    shapes: list[object] = list(records)
+    position = 0
+    while position < len(text) or not path:
+        if (match := _STEP.match(text, position)) is None:
+            raise TruingError(f"ignore_changes has {text!r}, which is not a property path such as config.retention_ms")
+        name, index, quoted, star = match.groups()
+        step: str | int = int(index) if index else name or star or re.sub(r"\\(.)", r"\1", quoted)
+        fields = [field for shape in shapes if isinstance(shape, Record) for field in shape.fields]
+        if field := next((field for field in fields if step in (field.name, field.json_name)), None):
+            step, shapes = field.json_name, [field.shape]
+        else:
+            items: list[object] = [shape.item for shape in shapes if isinstance(shape, ListOf)]
+            shapes = items + [shape.value for shape in shapes if isinstance(shape, MapOf)]
+        path.append(step)
+        position = match.end()
+    return tuple(path)
+
+
+def covers(pattern: Path, path: Path) -> bool:
+    """Whether `path` is at or below `pattern`."""
+    return len(pattern) <= len(path) and all(step in ("*", other) for step, other in zip(pattern, path, strict=False))
+
+
+def value_at(data: Any, path: Path) -> Any:
+    for step in path:
+        if isinstance(data, dict):
+            data = data.get(step)
+        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+            data = data[step]
+        else:
+            return None
+    return data
+
+
+def taking(target: Any, source: Any, pattern: Path) -> Any:
+    """`target`, with what `source` has at `pattern`, or with nothing there where `source` has nothing."""
+    if not pattern:
+        return source
+    step, rest = pattern[0], pattern[1:]
+    if isinstance(target, list):
+        if not isinstance(source, list) or (step == "*" and not rest):
+            return source if step == "*" and not rest else target
+        return [
+            taking(item, source[index], rest) if step in ("*", index) and index < len(source) else item
+            for index, item in enumerate(target)
+        ]
+    if not isinstance(target, dict | None) or not isinstance(source, dict | None):
+        return target
+    ours, theirs = dict(target or {}), source or {}
+    for key in [*ours, *theirs] if step == "*" else [step]:
+        if (value := taking(ours.get(key), theirs.get(key), rest)) is None:
+            ours.pop(key, None)
+        else:
+            ours[key] = value
+    # A parent that `source` lacks, and that held nothing else, goes with its last field.
+    return ours if ours or (target is not None and source is not None) or target == {} else None
+
+
+def taking_all(target: Json, source: Json, patterns: Iterable[Path]) -> Json:
+    for pattern in patterns:
+        target = taking(target, source, pattern) or {}
+    return target
+
+
+def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(data, dict | list):
+        for step, item in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from leaves(item, (*path, step))
+    else:
+        yield path, data

@@ -1,0 +1,82 @@
+"""A resource's form in Pulumi state. It is a stored format: what an earlier release wrote must still open.
+
+State is the inputs under their own keys (only there does the engine keep them secret), the outputs, and
+under `__truing`, which Pulumi leaves out of its diffs, whatever else a later run needs.
+"""
+
+from typing import Any
+
+from truing.errors import TruingError
+from truing.kinds.paths import Path
+from truing.kinds.validation import MAX_INTEGER
+from truing.kube import Json
+from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options, Recorded
+from truing_provider.lifecycle.owner import Owner
+
+NOTES = "__truing"
+FORMAT = 1
+
+_OUTPUTS = ("uid", "status", "failure")
+
+
+def notes_of(type_name: str, owner: Owner, options: Options) -> Json:
+    optional = {
+        "timeouts": dict(options.timeouts),
+        "ignoreChanges": list(options.ignore_changes),
+        "retainOnDelete": options.retain_on_delete,
+        "secrets": [list(path) for path in options.secrets],
+    }
+    notes = {"format": FORMAT, "type": type_name, "owner": owner.to_json()}
+    return notes | {key: value for key, value in optional.items() if value}
+
+
+def declaration_from(notes: Json, inputs: Json, cluster: ClusterChoice) -> Declaration:
+    if notes["format"] > FORMAT or notes["type"] not in RESOURCE_TYPES:
+        raise TruingError("this stack was written by a newer pulumi-truing; upgrade the package")
+    options = Options(
+        timeouts=notes.get("timeouts", {}),
+        ignore_changes=tuple(notes.get("ignoreChanges", ())),
+        retain_on_delete=notes.get("retainOnDelete", False),
+        secrets=tuple(tuple(path) for path in notes.get("secrets", ())),
+    )
+    owner = Owner.from_json(notes["owner"])
+    return Declaration(type=RESOURCE_TYPES[notes["type"]], owner=owner, inputs=inputs, options=options, cluster=cluster)
+
+
+def to_state(recorded: Recorded) -> Json:
+    declared = recorded.declared
+    outputs = {"uid": recorded.uid, "status": declared.scrub(recorded.status), "failure": recorded.failure}
+    exact: list[Path] = []
+    state: Json = carried(declared.inputs | {key: value for key, value in outputs.items() if value}, exact)
+    facts = {"token": recorded.token, "cluster": recorded.cluster, "exact": [list(path) for path in exact]}
+    notes = notes_of(declared.type.name, declared.owner, declared.options)
+    return state | {NOTES: notes | {key: value for key, value in facts.items() if value}}
+
+
+def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
+    notes = state[NOTES]
+    for *parents, last in notes.get("exact", ()):
+        holder = state
+        for step in parents:
+            holder = holder[step]
+        holder[last] = int(holder[last])
+    inputs = {key: value for key, value in state.items() if key != NOTES and key not in _OUTPUTS}
+    return Recorded(
+        declared=declaration_from(notes, inputs, cluster),
+        token=notes.get("token"),
+        cluster=notes.get("cluster"),
+        **{key: state.get(key) for key in _OUTPUTS},
+    )
+
+
+def carried(data: Any, exact: list[Path], path: Path = ()) -> Any:
+    """`data` as Pulumi's floats can carry it: an integer too large for them becomes text, and is noted in `exact`."""
+    if isinstance(data, dict):
+        return {key: carried(value, exact, (*path, key)) for key, value in data.items()}
+    if isinstance(data, list):
+        return [carried(item, exact, (*path, index)) for index, item in enumerate(data)]
+    if isinstance(data, int) and abs(data) > MAX_INTEGER:
+        exact.append(path)
+        return str(data)
+    return data

@@ -1,0 +1,102 @@
+"""Turns a constructor's arguments into the JSON-named inputs that a provider reads."""
+
+import enum
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+
+from pulumi_truing._values import Args, ProgramError
+from truing.kinds.paths import Path, dotted
+from truing.kinds.shape import Field, ListOf, MapOf, Record
+from truing.kinds.validation import MAX_DEPTH, MAX_INTEGER
+from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.lifecycle.references import REFERENT_NAMESPACE
+
+
+class Arguments:
+    """Only spelling is done here. The provider judges the values, so that every language gets the same answers."""
+
+    def __init__(self, subject: str, resource_type: ResourceType, given: Mapping[str, object]) -> None:
+        self._subject = subject
+        self._type = resource_type
+        self._outputs: list[tuple[Path, pulumi.Output[Any]]] = []
+        self._secrets: list[Path] = []
+        self.inputs = self._record(resource_type.input_fields, given, ())
+
+    async def secrets(self) -> tuple[Path, ...]:
+        """The paths of the inputs that are secret."""
+        secret = [*self._secrets]
+        for path, output in self._outputs:  # which grows, as outputs turn out to hold more of them
+            if await output.is_secret():
+                secret.append(path)
+        return tuple(sorted({*secret, *self._secrets}, key=str))
+
+    def _record(self, fields: tuple[Field, ...], given: Mapping[str, object], path: Path) -> dict[str, Any]:
+        converted: dict[str, Any] = {}
+        for key, value in given.items():
+            if value is None:
+                continue
+            field = next((field for field in fields if key in (field.name, field.json_name)), None)
+            name = field.json_name if field else self._key(key, path)
+            if name in converted:
+                raise self._error((*path, name), "is given twice, in two spellings")
+            converted[name] = self._value(field.shape if field else None, value, (*path, name), field)
+            if field and field.secret:
+                self._secrets.append((*path, name))
+                converted[name] = pulumi.Output.secret(converted[name])
+        return converted
+
+    def _value(self, shape: object, value: object, path: Path, field: Field | None = None) -> Any:
+        if len(path) > MAX_DEPTH:
+            raise self._error(path[:1], f"is nested more than {MAX_DEPTH} deep, or holds itself")
+        if isinstance(value, pulumi.Output) or inspect.isawaitable(value):
+            output = pulumi.Output.from_input(value).apply(
+                lambda known: pulumi.Output.from_input(self._value(shape, known, path, field))
+            )
+            self._outputs.append((path, output))
+            return output
+        if field and field.refers_to and isinstance(value, str | pulumi.Resource):
+            value = {"name": value} if isinstance(value, str) else self._reference(value, field.refers_to, path)
+        if isinstance(value, Args):
+            value = value._values
+        if isinstance(value, Mapping):
+            if isinstance(shape, Record):
+                return self._record(shape.fields, value, path)
+            inner = shape.value if isinstance(shape, MapOf) else None
+            return {self._key(key, path): self._value(inner, item, (*path, key)) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            inner = shape.item if isinstance(shape, ListOf) else None
+            return [self._value(inner, item, (*path, index)) for index, item in enumerate(value)]
+        return self._scalar(value.value if isinstance(value, enum.Enum) else value, path)
+
+    def _scalar(self, value: object, path: Path) -> object:
+        if isinstance(value, int | float) and (abs(value) > MAX_INTEGER or math.isnan(value)):
+            # The value is left out where it may have come from a secret.
+            shown = "" if any(path[: len(each)] == each for each, _ in self._outputs) else f" {value},"
+            raise self._error(path, f"is{shown} beyond the {MAX_INTEGER} that Pulumi carries exactly")
+        if isinstance(value, str | int | float | None):
+            return value
+        raise self._error(path, f"is of type {type(value).__name__}; give a str, int, bool, list, dict or Output")
+
+    def _key(self, key: object, path: Path) -> str:
+        if not isinstance(key, str):
+            raise self._error(path, f"has the key {key!r}, which is not a string")
+        return key
+
+    def _reference(self, resource: pulumi.Resource, kind: str, path: Path) -> dict[str, Any]:
+        token = resource.pulumi_resource_type
+        named = token.rpartition(":")[2]
+        if named not in (kind, "CustomResource"):
+            raise self._error(path, f"must be a {kind}, but is the {named} {resource.pulumi_resource_name!r}")
+        referent: Any = resource
+        if named in RESOURCE_TYPES and not token.startswith("kubernetes:"):
+            return {"name": referent.name, REFERENT_NAMESPACE: referent.namespace}
+        # A pulumi-kubernetes resource, whose metadata may be known in part.
+        metadata = referent.metadata
+        return {"name": metadata["name"], REFERENT_NAMESPACE: metadata.apply(lambda known: known.get("namespace"))}
+
+    def _error(self, path: Path, message: str) -> ProgramError:
+        return ProgramError(f"{self._subject}: {dotted(path, python_names=True, cls=self._type.spec)} {message}")

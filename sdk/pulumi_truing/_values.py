@@ -1,0 +1,72 @@
+"""The base classes of nested arguments and nested outputs."""
+
+import difflib
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pulumi
+
+
+class ProgramError(pulumi.RunError, TypeError):
+    """A mistake in a program's arguments. Pulumi prints a `RunError` without a traceback."""
+
+
+class ChecksKeywords:
+    """Gives a generated constructor a clear error for a keyword that it does not take, or needs and lacks."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in cls.__dict__ and cls.__module__.startswith("pulumi_truing._generated"):
+            cls.__init__ = _checking(cls.__name__, cls.__dict__["__init__"])  # type: ignore[method-assign]
+
+
+class Args(ChecksKeywords):
+    def __init__(self, values: Mapping[str, object]) -> None:
+        self._values = {key: value for key, value in values.items() if value is not None}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{key}=...' for key in self._values)})"  # a value may be secret
+
+
+class Record(dict[str, Any]):
+    """A dict whose keys are also attributes. A field that is not set reads as None."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in self or name in inspect.get_annotations(type(self)):
+                return self.get(name)
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+
+
+def _checking(class_name: str, constructor: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(constructor)
+    def checked(self: object, *args: object, **keywords: object) -> None:
+        try:
+            constructor(self, *args, **keywords)
+        except TypeError as error:
+            if error.__traceback__ is not None and error.__traceback__.tb_next is not None:
+                raise  # from inside the constructor, not from calling it
+            subject = f"{class_name} {args[0]!r}" if args and isinstance(args[0], str) else class_name
+            raise ProgramError(f"{subject}: {_mistake(constructor, keywords) or error}") from None
+
+    return checked
+
+
+def _mistake(constructor: Callable[..., None], keywords: Mapping[str, object]) -> str | None:
+    parameters = inspect.signature(constructor).parameters
+    for keyword in keywords:
+        if keyword not in parameters:
+            names = [name for name in parameters if name != "self"]
+            nearest = difflib.get_close_matches(keyword, names, n=1)
+            advice = f"did you mean {nearest[0]}?" if nearest else f"it takes {', '.join(names)}"
+            return f"{keyword} is not one of its arguments; {advice}"
+    for name, parameter in parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty and name not in keywords:
+            return f"{name} is required"
+    return None

@@ -1,0 +1,133 @@
+"""A stand-in for Pulumi's engine: it calls the lifecycle core in the engine's order, with state kept as JSON."""
+
+import contextlib
+import json
+
+import attrs
+
+from truing.errors import TruingError
+from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.lifecycle import stored
+from truing_provider.lifecycle.core import Lifecycle
+from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options
+from truing_provider.lifecycle.owner import Owner
+
+
+@attrs.frozen
+class Declared:
+    type: str
+    name: str
+    inputs: dict
+    options: Options
+
+
+def declare(type_name, pulumi_name, /, *, options=None, **inputs):
+    return Declared(type_name, pulumi_name, inputs, Options(**(options or {})))
+
+
+class Stack:
+    def __init__(self, name, kubeconfig):
+        self.name = name
+        self.cluster = ClusterChoice(kubeconfig=kubeconfig and str(kubeconfig))
+        self.state = {}
+        self.warnings = []
+        self._inputs = {}
+        self._clusters = {}
+
+    async def preview(self, *program):
+        """Each resource's operation."""
+        return await self._deploy(program, writes=False)
+
+    async def up(self, *program, replace=()):
+        return await self._deploy(program, writes=True, replace=replace)
+
+    async def destroy(self):
+        return await self.up()
+
+    async def refresh(self):
+        async with self._command() as core:
+            for name in list(self.state):
+                self._store(name, await core.read(self._recorded(name)))
+                if name in self.state:
+                    declared = self._recorded(name).declared
+                    await core.diff(declared.with_inputs(self._inputs[name]), self._recorded(name))
+                    self._inputs[name] = declared.inputs
+
+    async def diff(self, resource):
+        async with self._command() as core:
+            return await core.diff(
+                await self._check(core, resource, self._inputs[resource.name]), self._recorded(resource.name)
+            )
+
+    async def _deploy(self, program, *, writes, replace=()):
+        operations, doomed = {}, []
+        async with self._command() as core:
+            for resource in program:
+                name, old = resource.name, self._recorded(resource.name)
+                declared = await self._check(core, resource, self._inputs[name] if old and name not in replace else {})
+                diff = await core.diff(declared, old) if old and name not in replace else None
+                if old is None:
+                    operation = "create"
+                elif diff is None or diff.replace_keys:
+                    operation = "replace"
+                    declared = await self._check(core, resource, {})
+                else:
+                    operation = "update" if diff.any else "same"
+                operations[name] = operation
+                if not writes or operation == "same":
+                    continue
+                if operation == "replace" and diff and diff.delete_first:
+                    await core.delete(old)
+                    self._store(name, None)
+                elif operation == "replace":
+                    doomed.append(old)
+                recorded = await (core.update(declared, old) if operation == "update" else core.create(declared))
+                self._store(name, recorded)
+                self._inputs[name] = declared.inputs
+                if recorded.failure:
+                    raise TruingError(recorded.failure)
+            for old in doomed:
+                await core.delete(old)
+            for name in [name for name in reversed(self.state) if name not in operations]:
+                operations[name] = "delete"
+                if writes:
+                    if not self._recorded(name).declared.options.retain_on_delete:
+                        await core.delete(self._recorded(name))
+                    self._store(name, None)
+        return operations
+
+    async def _check(self, core, resource, old_inputs):
+        declared = Declaration(
+            type=RESOURCE_TYPES[resource.type],
+            owner=Owner("acme", "platform", self.name, resource.name),
+            inputs=resource.inputs,
+            options=resource.options,
+            cluster=self.cluster,
+        )
+        checked = await core.check(declared, old_inputs)
+        if checked.failures:
+            raise TruingError("\n".join(failure.message for failure in checked.failures))
+        return checked.declared
+
+    def _recorded(self, name):
+        if name in self.state:
+            return stored.from_state(json.loads(json.dumps(self.state[name])), self._clusters[name])
+        return None
+
+    def _store(self, name, recorded):
+        if recorded is None:
+            del self.state[name]
+        else:
+            # Pulumi carries every number as a float.
+            self.state[name] = json.loads(
+                json.dumps(stored.to_state(recorded)), parse_int=lambda text: int(float(text))
+            )
+            self._clusters[name] = recorded.declared.cluster
+
+    @contextlib.asynccontextmanager
+    async def _command(self):
+        self.warnings = []
+        async with contextlib.AsyncExitStack() as cleanup:
+            core = Lifecycle(lambda _, message: self.warnings.append(message))
+            cleanup.push_async_callback(core.close)
+            yield core

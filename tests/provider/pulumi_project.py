@@ -1,0 +1,67 @@
+"""A Pulumi project in a folder, run by the real CLI in the sandbox."""
+
+import json
+import secrets
+import textwrap
+
+_PRELUDE = """\
+import os
+import pulumi
+from pulumi import CustomTimeouts, Output, ResourceOptions
+from {front} import *
+
+NS = {namespace!r}
+BROKERS = os.environ["TRUING_BROKERS"].split(",")
+"""
+
+
+class Project:
+    def __init__(self, sandbox, folder, namespace, *, front="pulumi_truing", env=None):
+        self.sandbox, self.folder, self.namespace, self.front = sandbox, folder, namespace, front
+        self.name = f"test-{secrets.token_hex(4)}"
+        self.env = {"NO_COLOR": "1", **(env or {})}
+        folder.mkdir(exist_ok=True)
+        (folder / "Pulumi.yaml").write_text(f"name: {self.name}\nruntime: python\n")
+        self.pulumi("stack", "init", "dev")
+
+    def write(self, program):
+        prelude = _PRELUDE.format(front=self.front, namespace=self.namespace)
+        (self.folder / "__main__.py").write_text(prelude + textwrap.dedent(program))
+        return self
+
+    def pulumi(self, *args, fails=False, env=None):
+        """All that the command printed, having checked how it ended and that it showed no traceback."""
+        argv = ["pulumi", "--non-interactive", *args]
+        result = self.sandbox.run(*argv, cwd=self.folder, env={**self.env, **(env or {})}, check=False)
+        printed = result.stdout + result.stderr
+        assert (result.returncode != 0) == fails, printed
+        assert "Traceback" not in printed, printed
+        return printed
+
+    def up(self, *args, **options):
+        """Without the preview, as the Automation API runs it."""
+        return self.pulumi("up", "--yes", "--skip-preview", *args, **options)
+
+    def preview(self, *args, **options):
+        return self.pulumi("preview", *args, **options)
+
+    def refresh(self, *args, **options):
+        return self.pulumi("refresh", "--yes", "--skip-preview", *args, **options)
+
+    def destroy(self, *args, **options):
+        return self.pulumi("destroy", "--yes", "--skip-preview", *args, **options)
+
+    def state_text(self):
+        backend = self.sandbox.directory / "pulumi-state" / ".pulumi" / "stacks"
+        return (backend / self.name / "dev.json").read_text()
+
+    def _resources(self):
+        return json.loads(self.state_text())["checkpoint"].get("latest", {}).get("resources", [])
+
+    def resources(self):
+        """Our resources in state, by their Pulumi name."""
+        ours = [each for each in self._resources() if "truing:" in each["type"] and "providers" not in each["type"]]
+        return {each["urn"].rpartition("::")[2]: each for each in ours}
+
+    def outputs(self):
+        return next(each for each in self._resources() if each["type"] == "pulumi:pulumi:Stack").get("outputs", {})

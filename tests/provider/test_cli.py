@@ -1,0 +1,177 @@
+"""The provider and the SDK under the real Pulumi CLI."""
+
+import base64
+import json
+import subprocess
+
+import yaml
+
+from tests.provider.objects import topic_status
+from tests.provider.pulumi_project import Project
+from truing.testing.broker import StandInBroker
+from truing.testing.waiting import eventually
+
+MAIN = 'cluster_ref={"name": "main", "namespace": "default"}'
+
+
+def live(sandbox, namespace, kind, name):
+    text = sandbox.kubectl("get", kind, name, "-n", namespace, "-o", "json", "--ignore-not-found")
+    return json.loads(text) if text.strip() else None
+
+
+def test_a_stack_is_previewed_applied_refreshed_repaired_and_destroyed(project, sandbox, namespace):
+    program = f"""
+        orders = Topic("orders", name=NS, namespace=NS, {MAIN}, partitions=PARTITIONS, wait=False,
+                       config=TopicConfigArgs(retention_ms=Output.from_input(86_400_000)))
+        audit = BrokerTopic("audit", name=NS + "-audit", brokers=BROKERS, partitions=orders.partitions,
+                            config={{"custom": {{"segment.ms": orders.uid.apply(lambda _: "60000")}}}})
+        pulumi.export("types", Output.all(orders.partitions, orders.replication_factor).apply(repr))
+        pulumi.export("policy", orders.config.cleanup_policy)
+        pulumi.export("status", audit.status)
+        """
+    project.write(program.replace("PARTITIONS", "6"))
+    shown = project.preview("--diff")
+    assert "BrokerTopic 'audit': not enforced" in shown
+    assert "04da6b54" not in shown  # Pulumi's placeholder for an unknown value
+    assert live(sandbox, namespace, "rivventopic", namespace) is None
+
+    project.up(env={"PYTHONHASHSEED": "1"})
+    assert [broker.topics[f"{namespace}-audit"] for broker in sandbox.brokers] == [6, 6, 6]
+    outputs = project.outputs()
+    assert (outputs["types"], outputs["policy"], outputs["status"]["current_partitions"]) == ("[6, 1]", "delete", 6)
+    project.refresh("--expect-no-changes")
+    project.preview("--expect-no-changes", env={"PYTHONHASHSEED": "2"})
+
+    edit = {"spec": {"partitions": 8, "config": {"retentionMs": 7_200_000}}}
+    sandbox.kubectl("patch", "rivventopic", namespace, "-n", namespace, "--type=merge", "-p", json.dumps(edit))
+    project.refresh()
+    assert "Topic 'orders': partitions would go from 8 to 6" in project.preview(fails=True)
+    project.write(program.replace("PARTITIONS", "8"))
+    shown = project.preview("--diff")
+    assert "retentionMs: 7.2e+06 => 8.64e+07" in shown or "retentionMs: 7200000 => 86400000" in shown
+    assert "cleanupPolicy" not in shown
+    project.up()
+    assert live(sandbox, namespace, "rivventopic", namespace)["spec"]["config"]["retentionMs"] == 86_400_000
+
+    project.destroy()
+    assert live(sandbox, namespace, "rivventopic", namespace) is None
+    assert f"{namespace}-audit" not in sandbox.brokers[0].topics
+
+
+def test_a_renamed_resource_and_a_forced_replace_keep_the_object(project, sandbox, namespace):
+    declaration = 'Topic({!r}, name="orders", namespace=NS, wait=False, cluster_ref="main", opts=ResourceOptions({}))'
+    project.write(declaration.format("before", "")).up()
+    uid = live(sandbox, namespace, "rivventopic", "orders")["metadata"]["uid"]
+    project.write(declaration.format("after", "")).up()
+    project.up("--replace", project.resources()["after"]["urn"])
+    project.write(declaration.format("aliased", 'aliases=[pulumi.Alias(name="after")]')).up()
+    metadata = live(sandbox, namespace, "rivventopic", "orders")["metadata"]
+    assert metadata["uid"] == uid
+    assert json.loads(metadata["annotations"]["truing.dev/owner"])["name"] == "aliased"
+    assert list(project.resources()) == ["aliased"]
+
+
+def test_a_rival_declared_first_takes_nothing_even_with_no_preview(project, sandbox, namespace):
+    first = 'Topic("first", name="orders", namespace=NS, wait=False, cluster_ref="main")\n'
+    project.write(first).up()
+    before = live(sandbox, namespace, "rivventopic", "orders")
+    printed = project.write(first.replace("first", "second") + first).up(fails=True)
+    assert (
+        "Topic 'second' and Topic 'first' declare the same" in printed or "Topic 'first' and Topic 'second'" in printed
+    )
+    assert live(sandbox, namespace, "rivventopic", "orders") == before
+
+
+def test_two_stacks_cannot_both_claim_an_object(project, sandbox, namespace, tmp_path):
+    program = 'Topic("orders", namespace=NS, wait=False, cluster_ref="main")'
+    project.write(program).up()
+    printed = Project(sandbox, tmp_path / "other", namespace).write(program).preview(fails=True)
+    assert f"belongs to 'orders' in the stack organization/{project.name}/dev" in printed
+
+
+def test_an_up_killed_in_mid_create_is_finished_by_the_next(project, sandbox, namespace):
+    project.write('Topic("orders", namespace=NS, cluster_ref="main")')
+    argv = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"]
+    with sandbox.spawn(*argv, cwd=project.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as up:
+        created = eventually(lambda: live(sandbox, namespace, "rivventopic", "orders"))
+        up.kill()
+    assert project.resources() == {}
+    project.pulumi("cancel", "--yes")
+    status = json.dumps({"status": topic_status(1)})
+    sandbox.kubectl(
+        "patch", "rivventopic", "orders", "-n", namespace, "--subresource=status", "--type=merge", "-p", status
+    )
+
+    project.up()
+    outputs = project.resources()["orders"]["outputs"]
+    assert (outputs["uid"], outputs["status"]["phase"]) == (created["metadata"]["uid"], "Ready")
+
+
+def test_a_failed_wait_fails_the_run_stops_dependents_and_can_be_destroyed(project, sandbox, namespace):
+    project.write("""
+        orders = Topic("orders", namespace=NS, cluster_ref="main",
+                       opts=ResourceOptions(custom_timeouts=CustomTimeouts(create="1s", update="1s")))
+        Topic("dependent", namespace=NS, cluster_ref="main", wait=False, opts=ResourceOptions(depends_on=[orders]))
+        """)
+    for _ in ("create", "update"):
+        printed = project.up(fails=True)
+        assert printed.partition("Diagnostics:")[2].count("Topic 'orders': it was not ready after 1 s") == 1, printed
+        assert "Is an operator" in printed
+        assert list(project.resources()) == ["orders"]
+        assert live(sandbox, namespace, "rivventopic", "dependent") is None
+    project.destroy()
+    assert live(sandbox, namespace, "rivventopic", "orders") is None
+
+
+def test_mistakes_are_named_without_a_traceback(project):
+    printed = project.write('Topic("orders", cluster_ref="main", config={"retention_sm": 1})').preview(fails=True)
+    assert "Topic 'orders': config.retention_sm" in printed
+    assert "retention_ms" in printed
+    printed = project.write('Topic("orders", cluster_ref="main", partitons=3)').preview(fails=True)
+    assert "Topic 'orders': partitons is not one of its arguments; did you mean partitions?" in printed
+
+
+def test_secrets_reach_neither_state_nor_the_console(project, sandbox, namespace):
+    kubeconfig = sandbox.kubeconfig.read_text()
+    credential = max(yaml.safe_load(kubeconfig)["users"][0]["user"].values(), key=len)
+    project.pulumi(
+        "config", "set", "--plaintext", "kubernetes:kubeconfig", "--", json.dumps(yaml.safe_load(kubeconfig))
+    )
+    with StandInBroker(users={"admin": "broker-password"}) as broker:
+        program = f"""
+            auth = {{"username": "admin", "password": "broker-password"}}
+            BrokerTopic("audit", brokers=[{broker.address!r}], auth=auth)
+            url = Output.secret("https://robot:GIT_TOKEN@127.0.0.1/state.git")
+            repo = GitProvider("repo", namespace=NS, url=url, labels={{"a": Output.secret("label-secret")}}, wait=False)
+            pulumi.export("url", repo.url)
+            """
+        project.env["KUBECONFIG"] = str(project.folder / "absent")
+        printed = project.write(program.replace("GIT_TOKEN", "first-token")).up("--diff")
+        state = project.state_text()
+        pickled = base64.b64decode(project.resources()["audit"]["inputs"]["__provider"])
+        printed += project.write(program.replace("GIT_TOKEN", "second-token")).up("--diff")
+        printed += project.refresh("--diff")
+        state += project.state_text()
+        printed += project.destroy("--diff")
+    assert pickled == b"ctruing_provider.dynamic\nprovider\n(tR."
+    for secret in ("broker-password", "first-token", "second-token", "label-secret", credential[-60:]):
+        assert secret not in state
+        assert secret not in printed
+
+
+def test_a_stack_of_a_thousand_topics_uses_a_few_connections(project, sandbox, namespace):
+    project.env |= {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}
+    with StandInBroker() as broker:
+        project.write(f"""
+            for number in range(500):
+                Topic(f"topic-{{number}}", namespace=NS, cluster_ref="main", wait=False)
+                BrokerTopic(f"direct-{{number}}", brokers=[{broker.address!r}])
+            """)
+        project.up()
+        assert len(project.resources()) == 1000
+        assert len(sandbox.kubectl("get", "rivventopics", "-n", namespace, "-o", "name").split()) == 500
+        project.refresh("--expect-no-changes")
+        project.preview("--expect-no-changes")
+        project.destroy()
+        assert (project.resources(), broker.topics) == ({}, {})
+        assert broker.connections <= 4

@@ -1,0 +1,222 @@
+"""What the SDK sends to the engine, seen through Pulumi's mocks.
+
+pulumi-kubernetes is the real Python package here, but its plugin is played by the mocks.
+"""
+
+import asyncio
+import gc
+import subprocess
+import sys
+
+import pulumi
+import pulumi_kubernetes as kubernetes
+import pytest
+from pulumi.runtime import rpc, stack
+
+from pulumi_truing import BrokerTopic, ClusterWatchRule, GitBranch, GitProvider, Topic, TopicAclArgs, WatchRule
+
+URL = "https://git.example.com/state.git"
+
+
+class Recorder(pulumi.runtime.Mocks):
+    def __init__(self):
+        self.inputs = {}
+
+    def new_resource(self, args):
+        self.inputs[args.name] = args.inputs
+        completed = {"name": args.name, "namespace": "default"} if "truing" in args.typ else {}
+        return f"{args.name}-id", completed | args.inputs
+
+    def call(self, args):
+        raise AssertionError(f"unexpected call of {args.token}")
+
+
+@pytest.fixture(autouse=True)
+def _quiet_asyncio(caplog):
+    """As Pulumi's language host does: a failure reaches every output, and not all of them are awaited."""
+    caplog.set_level("CRITICAL", "asyncio")
+    yield
+    gc.collect()
+
+
+def run(program, *, preview=False, config=None):
+    """Each resource's inputs, by name."""
+    recorder = Recorder()
+
+    async def deploy():
+        pulumi.runtime.settings.set_root_resource(None)
+        pulumi.runtime.set_all_config(config or {})
+        pulumi.runtime.set_mocks(recorder, project="shop", stack="dev", preview=preview, organization="acme")
+        try:
+            await stack.run_pulumi_func(program)
+        finally:
+            # A program that fails leaves work behind, which belongs to this loop.
+            pulumi.runtime.settings.SETTINGS.outputs.clear()
+            pulumi.runtime.settings.SETTINGS.rpc_manager.clear()
+
+    asyncio.run(deploy())
+    return recorder.inputs
+
+
+def secret(value):
+    return rpc.wrap_rpc_secret(value)
+
+
+def test_arguments_are_respelled_but_map_keys_are_not():
+    def program():
+        acl = TopicAclArgs(principal="user:shop", operations=("Read",), permission_type="Deny")
+        config = pulumi.Output.from_input({"retention_ms": 3_600_000, "segment_bytes": None, "custom": {"a_b": "c"}})
+        Topic("orders", cluster_ref="main", acls=[acl], config=config, topic_labels={"team_name": "shop"})
+
+    sent = run(program)["orders"]
+    assert sent["clusterRef"] == {"name": "main"}
+    assert sent["acls"] == [{"principal": "user:shop", "operations": ["Read"], "permissionType": "Deny"}]
+    assert sent["config"] == {"retentionMs": 3_600_000, "custom": {"a_b": "c"}}
+    assert sent["topicLabels"] == {"team_name": "shop"}
+    assert "__cluster" not in sent
+
+
+def test_the_provider_is_told_the_owner_the_options_and_what_is_secret():
+    def program():
+        parent = pulumi.ComponentResource("acme:index:Shop", "shop")
+        options = pulumi.ResourceOptions(
+            parent=parent,
+            retain_on_delete=True,
+            ignore_changes=["partitions"],
+            custom_timeouts=pulumi.CustomTimeouts(create="1m"),
+        )
+        labels = pulumi.Output.from_input("x").apply(lambda _: {"deep": pulumi.Output.secret("hush")})
+        BrokerTopic("audit", options, brokers=["a:1"], auth={"username": "u", "password": "p"}, topic_labels=labels)
+
+    sent = run(program)["audit"]
+    assert sent["__truing"] == {
+        "format": 1,
+        "type": "BrokerTopic",
+        "owner": {
+            "organization": "acme",
+            "project": "shop",
+            "stack": "dev",
+            "name": "audit",
+            "parents": ["acme:index:Shop"],
+        },
+        "timeouts": {"create": "1m"},
+        "ignoreChanges": ["partitions"],
+        "retainOnDelete": True,
+        "secrets": [["auth", "password"], ["topicLabels"]],
+    }
+
+
+@pytest.mark.parametrize("preview", [False, True])
+@pytest.mark.parametrize("how", ["provider", "providers", "parent"])
+def test_the_cluster_comes_from_a_kubernetes_provider_before_config(how, preview):
+    def program():
+        provider = kubernetes.Provider("prod", kubeconfig="text", namespace="shop")
+        parent = pulumi.ComponentResource("acme:index:Shop", "shop", opts=pulumi.ResourceOptions(providers=[provider]))
+        options = {how: {"provider": provider, "providers": [provider], "parent": parent}[how]}
+        Topic("orders", pulumi.ResourceOptions(**options), cluster_ref="main")
+
+    sent = run(program, preview=preview, config={"kubernetes:context": "not-this"})
+    assert sent["orders"]["__cluster"] == secret({"kubeconfig": "text", "namespace": "shop"})
+
+
+def test_the_cluster_comes_from_config_where_there_is_no_provider():
+    config = {"kubernetes:context": "staging", "kubernetes:namespace": "shop"}
+    sent = run(lambda: Topic("orders", cluster_ref="main") and None, config=config)
+    assert sent["orders"]["__cluster"] == {"context": "staging", "namespace": "shop"}
+
+
+def test_an_ambient_kubeconfig_that_the_provider_copied_is_not_stored(monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", "/somewhere/config")
+
+    def program():
+        Topic(
+            "orders", pulumi.ResourceOptions(provider=kubernetes.Provider("prod", context="prod")), cluster_ref="main"
+        )
+
+    assert run(program)["orders"]["__cluster"] == {"context": "prod"}
+
+
+def test_a_reference_may_be_a_resource_of_ours_or_of_pulumi_kubernetes():
+    def program():
+        login = kubernetes.core.v1.Secret("login", metadata={"name": "repo-login", "namespace": "shop"})
+        cluster = kubernetes.apiextensions.CustomResource(
+            "cluster",
+            "rivven.hupe1980.github.io/v1alpha1",
+            "RivvenCluster",
+            metadata={"name": "big", "namespace": "infra"},
+        )
+        repo = GitProvider("repo", namespace="shop", url=URL, secret_ref=login)
+        GitBranch("main", git_provider_ref=repo, branch="main")
+        Topic("orders", cluster_ref=cluster)
+
+    sent = run(program)
+    assert sent["repo"]["secretRef"] == {"name": "repo-login", "__namespace": "shop"}
+    assert sent["main"]["gitProviderRef"] == {"name": "repo", "__namespace": "shop"}
+    assert sent["orders"]["clusterRef"] == {"name": "big", "__namespace": "infra"}
+
+
+@pytest.mark.parametrize("preview", [False, True])
+def test_outputs_have_their_types_and_their_defaults(preview):
+    seen = []
+
+    def program():
+        topic = Topic("orders", cluster_ref="main", partitions=6, config={"cleanup_policy": "compact"})
+        outputs = topic.partitions, topic.replication_factor, topic.acls, topic.config, topic.config.retention_ms
+        pulumi.Output.all(*outputs).apply(seen.extend)
+        with pytest.raises(AttributeError, match="no output 'partitons'"):
+            _ = topic.partitons
+
+    run(program, preview=preview)
+    partitions, replication_factor, acls, config, retention_ms = seen
+    assert (repr(partitions), replication_factor, acls, repr(retention_ms)) == ("6", 1, [], "604800000")
+    assert config["cleanup_policy"] == "compact"
+
+
+def _holding_itself():
+    nested = {}
+    nested["again"] = nested
+    return nested
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        (
+            lambda: Topic("t", cluster_ref="m", config={"retention_bytes": 2**63 - 1}),
+            "Topic 't': config.retention_bytes is 9223372036854775807, beyond",
+        ),
+        (lambda: Topic("t", cluster_ref="m", config={"retention_bytes": 2**53 + 1}), "is 9007199254740993, beyond"),
+        (lambda: Topic("t", cluster_ref="m", partitions=pulumi.Output.secret(2**60)), "partitions is beyond"),
+        (lambda: Topic("t", cluster_ref="m", partitions=float("nan")), "partitions is nan"),
+        (lambda: Topic("t"), "Topic 't': cluster_ref is required"),
+        (lambda: Topic("t", cluster_ref="m", brokers=[]), "brokers is not one of its arguments"),
+        (lambda: Topic("t", "main", cluster_ref="m"), "all else by keyword"),
+        (lambda: TopicAclArgs(principle="a", operations=[]), "TopicAclArgs: principle .* did you mean principal"),
+        (lambda: Topic("t", cluster_ref="m", config={"retention_ms": 1, "retentionMs": 2}), "given twice"),
+        (lambda: Topic("t", cluster_ref="m", labels={1: "a"}), "labels has the key 1"),
+        (lambda: Topic("t", cluster_ref="m", labels=_holding_itself()), "labels is nested more than 32 deep"),
+        (lambda: BrokerTopic("t", brokers={"a:1"}), "brokers is of type set"),
+        (
+            lambda: WatchRule("r", git_target_ref=GitProvider("p", url=URL), rules=[]),
+            "must be a GitTarget, but is the GitProvider 'p'",
+        ),
+        (
+            lambda: ClusterWatchRule("r", namespace="a", git_target_ref="t", rules=[]),
+            "namespace is not one of its arguments",
+        ),
+        (lambda: Topic("t", pulumi.ResourceOptions(import_="a/t"), cluster_ref="m"), "Pass adopt=True"),
+        (
+            lambda: Topic("t", pulumi.ResourceOptions(provider=kubernetes.Provider("p", cluster="b")), cluster_ref="m"),
+            "cluster setting is not supported",
+        ),
+    ],
+)
+def test_a_mistake_is_a_run_error_that_names_the_field(program, message):
+    with pytest.raises(pulumi.RunError, match=message):
+        run(lambda: program() and None)
+
+
+def test_a_program_imports_neither_the_clients_nor_pulumi_kubernetes():
+    heavy = "aiohttp", "kubernetes", "pulumi_kubernetes", "cattrs", "prometheus_client", "rattler"
+    code = f"import sys, pulumi_truing; print([name for name in {heavy} if name in sys.modules])"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
