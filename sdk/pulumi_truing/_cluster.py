@@ -1,5 +1,6 @@
 """Finds the Kubernetes cluster of a resource as pulumi-kubernetes would, without importing that slow package."""
 
+import asyncio
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +29,7 @@ def kubernetes_provider(subject: str, opts: pulumi.ResourceOptions) -> pulumi.Pr
 def cluster_choice(subject: str, provider: pulumi.ProviderResource | None) -> pulumi.Input[dict[str, Any]] | None:
     """The kubeconfig, context and namespace that the program chose; None if it leaves all to the environment."""
     if provider is not None:
-        return _from_provider(subject, provider)
+        return asyncio.ensure_future(_from_provider(subject, provider))
     settings = {
         key: pulumi.runtime.get_config(f"kubernetes:{_UNSUPPORTED.get(key, key)}") for key in (*_KEYS, *_UNSUPPORTED)
     }

@@ -1,5 +1,6 @@
 """The base of every generated resource class."""
 
+import asyncio
 import functools
 import time
 from collections.abc import Mapping
@@ -45,8 +46,8 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
         props: dict[str, Any] = dict.fromkeys([*_outputs_of(resource_type.name), "failure", FAILED_AT])
         props |= given.inputs
         props[PICKLE] = PICKLED_PROVIDER
-        props[stored.NOTES] = _notes(resource_type, resource_name, given, opts)
-        props[PROBLEMS] = _problems(subject, claimants)
+        props[stored.NOTES] = asyncio.ensure_future(_notes(resource_type, resource_name, given, opts))
+        props[PROBLEMS] = asyncio.ensure_future(_problems(subject, claimants))
         if resource_type.kind:
             props[CLUSTER] = _cluster.cluster_choice(subject, provider)
 
