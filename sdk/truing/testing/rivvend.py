@@ -13,6 +13,7 @@ from typing import Self
 from truing.testing.certificates import ServerTls
 from truing.testing.control_plane import reserve_port
 from truing.testing.errors import SandboxError
+from truing.testing.programs import cache_directory
 from truing.testing.supervisor import Process, Supervisor
 
 __all__ = ["HOW_TO_INSTALL", "RealBroker", "TlsUnavailable", "find_rivvend"]
@@ -33,7 +34,7 @@ class TlsUnavailable(SandboxError):
 
 def find_rivvend() -> Path | None:
     """The program on PATH, or else in Truing's cache."""
-    cache = Path.home() / ".cache" / "truing" / f"rivvend-{VERSION}" / "bin"
+    cache = cache_directory() / f"rivvend-{VERSION}" / "bin"
     found = shutil.which("rivvend") or shutil.which("rivvend", path=cache)
     return Path(found).absolute() if found else None
 

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Each worker runs its own API server.
+WORKERS ?= 2
+
+.PHONY: install demo test lint generate
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Truing needs Python 3.11 or later: set PYTHON")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt pip
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[all]' --group dev
+	@touch $@
+
+demo: install
+	$(BIN)/truing demo
+
+test: install
+	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generate: install
+	$(BIN)/python -m codegen

@@ -1,0 +1,3 @@
+name: broker-topics
+runtime: python
+description: Topics straight on the brokers, with no Kubernetes.

@@ -1,0 +1,3 @@
+name: shop
+runtime: python
+description: Topics in Kubernetes, mirrored into Git.
