@@ -1,0 +1,133 @@
+"""The objects of one kind, kept in memory and up to date."""
+
+import asyncio
+import builtins
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, Self, TypeVar, overload
+
+from truing.kube import Client, Json, Resource
+from truing.reconcile.errors import WatchFailed
+from truing.reconcile.objects import Entry, Kind, read_all, resource_for
+from truing.reconcile.replica import WATCH_TIMEOUT, Labels, Namespaces, Replica, namespaces_for, scope_for, selector_for
+from truing.reconcile.store import Index
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class CacheView(Generic[T]):
+    """Reads a cache. Mappings are the cache's own, so do not edit them. Lists leave out what does not parse."""
+
+    def __init__(self, kind: Kind, replica: Replica) -> None:
+        self._kind, self._replica = kind, replica
+
+    def __len__(self) -> int:
+        return len(self._replica.store.entries)
+
+    @property
+    def synced(self) -> bool:
+        """Whether a whole list has been read, in every namespace."""
+        return all(reflector.synced for reflector in self._replica.reflectors.values())
+
+    @property
+    def problem(self) -> WatchFailed | None:
+        """Why the cache may be out of date now. Its `__cause__` is the client's error."""
+        return next((each.problem for each in self._replica.reflectors.values() if each.problem), None)
+
+    async def wait_synced(self) -> None:
+        """Raises WatchFailed if the first list has failed. The cache keeps trying, so this can be called again."""
+        await self._replica.wait_synced()
+
+    def get(self, name: str, *, namespace: str = "") -> T | None:
+        """Raises ParseError for an object that does not fit the model."""
+        entry = self._replica.store.entries.get((namespace, name))
+        return None if entry is None else entry.read(self._kind)
+
+    def list(self, *, namespace: str | None = None, labels: Labels = None) -> builtins.list[T]:
+        return read_all(self._replica.store.select(namespace, selector_for(labels)), self._kind)
+
+    def lookup(self, index: Index[U], value: Hashable) -> builtins.list[U]:
+        return read_all(self._replica.store.lookup(index, [value]), index.kind)
+
+    def subscribe(self, listener: Callable[[T | None, T | None], object]) -> Callable[[], None]:
+        """Calls `listener(old, new)` after each change from now on, and returns a function that ends that.
+
+        `old` is None for a new object and `new` for a deleted one, also when only a new list reveals the deletion.
+        A version that does not parse counts as absent.
+        """
+
+        def tell(old: Entry | None, new: Entry | None) -> None:
+            before, after = (entry.read_or_skip(self._kind) if entry else None for entry in (old, new))
+            if before is not None or after is not None:
+                listener(before, after)
+
+        def tell_plainly(old: Entry | None, new: Entry | None) -> None:
+            plain(old and old.raw, new and new.raw)
+
+        plain: Callable[[Any, Any], object] = listener
+        return self._replica.store.subscribe(tell_plainly if isinstance(self._kind, Resource) else tell)
+
+
+class Cache(CacheView[T]):
+    """A cache of its own, on any cluster's client. `async with` starts it and waits for the first list.
+
+    The server is asked to end each watch within `watch_timeout` seconds; one that outlasts that by 10 s is replaced.
+    `managedFields` is dropped, and `transform` can drop more, though not the name, namespace, UID or version.
+    """
+
+    @overload
+    def __init__(
+        self,
+        client: Client,
+        kind: type[T],
+        *,
+        namespaces: Namespaces = None,
+        labels: Labels = None,
+        fields: str | None = None,
+        transform: Callable[[Json], Json] | None = None,
+        watch_timeout: float = WATCH_TIMEOUT,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Cache[Json]",
+        client: Client,
+        kind: Resource,
+        *,
+        namespaces: Namespaces = None,
+        labels: Labels = None,
+        fields: str | None = None,
+        transform: Callable[[Json], Json] | None = None,
+        watch_timeout: float = WATCH_TIMEOUT,
+    ) -> None: ...
+    def __init__(
+        self,
+        client: Client,
+        kind: Kind,
+        *,
+        namespaces: Namespaces = None,
+        labels: Labels = None,
+        fields: str | None = None,
+        transform: Callable[[Json], Json] | None = None,
+        watch_timeout: float = WATCH_TIMEOUT,
+    ) -> None:
+        scope = scope_for(resource_for(kind), namespaces_for(namespaces), labels, fields)
+        super().__init__(kind, Replica(client, scope, watch_timeout=watch_timeout, transform=transform))
+
+    async def __aenter__(self) -> Self:
+        self.start()
+        try:
+            await self.wait_synced()
+        except BaseException:
+            await self.stop()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    def start(self) -> None:
+        """Starts in the background, and retries every failure until `stop`."""
+        self._replica.start()
+
+    async def stop(self) -> None:
+        await asyncio.gather(*self._replica.cancel(), return_exceptions=True)

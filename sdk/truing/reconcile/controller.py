@@ -1,0 +1,134 @@
+"""What a controller is: a kind, a function, and its settings."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
+
+from truing.kube import Json, Resource
+from truing.reconcile.backoff import Backoff
+from truing.reconcile.context import Context
+from truing.reconcile.errors import ReconcileError, require_positive
+from truing.reconcile.objects import Key, Kind, resource_for
+from truing.reconcile.outcomes import Outcome
+from truing.reconcile.predicates import Predicate
+from truing.reconcile.replica import Labels, selector_for
+from truing.reconcile.status import status_fields
+
+if TYPE_CHECKING:
+    from truing.reconcile.dispatcher import Dispatcher
+
+T = TypeVar("T")
+Reconciler = Callable[[T, Context], Awaitable[Outcome | None]]
+
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+class Watch:
+    """Wakes the keys that `mapper` returns for an object of another kind, as it was before a change and after."""
+
+    @overload
+    def __init__(
+        self, kind: type[T], mapper: Callable[[T], Iterable[Key]], *, when: Predicate | None = None
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, kind: Resource, mapper: Callable[[Json], Iterable[Key]], *, when: Predicate | None = None
+    ) -> None: ...
+    def __init__(self, kind: Kind, mapper: Callable[[Any], Iterable[Key]], *, when: Predicate | None = None) -> None:
+        self.kind, self.resource, self.mapper, self.when = kind, resource_for(kind), mapper, when
+
+
+class _Options(TypedDict, Generic[T], total=False):
+    name: str
+    cleanup: Reconciler[T] | None
+    finalizer: str | None
+    gone: Callable[[Key], Awaitable[object]] | None
+    labels: Labels
+    fields: str | None
+    when: Predicate | None
+    owns: Iterable[Kind]
+    watches: Iterable[Watch]
+    concurrency: int
+    group_by: Callable[[T], Hashable] | None
+    group_concurrency: int | None
+    timeout: float | None
+    backoff: Backoff
+    resync: float | None
+    conditions: bool
+    summarize: Callable[[Outcome], Mapping[str, Any]] | None
+    observe: Callable[[Key, Outcome, float], object] | None
+    condition_metric: str
+
+
+class Controller(Generic[T]):
+    """Calls `reconcile(obj, ctx)` for each object of a kind: at the start, and when it or what it read changes.
+
+    One object never has two runs at once. docs/reconcile.md describes each option.
+    """
+
+    @overload
+    def __init__(self, kind: type[T], reconcile: Reconciler[T], **options: Unpack[_Options[T]]) -> None: ...
+    @overload
+    def __init__(
+        self: "Controller[Json]", kind: Resource, reconcile: Reconciler[Json], **options: Unpack[_Options[Json]]
+    ) -> None: ...
+    def __init__(self, kind: Kind, reconcile: Reconciler[Any], **options: Unpack[_Options[Any]]) -> None:
+        if unknown := options.keys() - _Options.__annotations__.keys():
+            raise ReconcileError(
+                f"a Controller has no option {min(unknown)}; it has {', '.join(_Options.__annotations__)}"
+            )
+        self.kind, self.resource, self.reconcile = kind, resource_for(kind), reconcile
+        self.name = options.get("name", self.resource.kind.lower())
+        self.cleanup, self.gone = options.get("cleanup"), options.get("gone")
+        usual_finalizer = f"{self.resource.group or 'truing.dev'}/{self.name}" if self.cleanup else None
+        self.finalizer = options.get("finalizer") or usual_finalizer
+        self.labels, self.fields = selector_for(options.get("labels")), options.get("fields")
+        self.when = options.get("when")
+        self.owns = tuple(map(resource_for, options.get("owns", ())))
+        self.watches = tuple(options.get("watches", ()))
+        self.concurrency = options.get("concurrency", 16)
+        self.group_by = options.get("group_by")
+        self.group_concurrency = options.get("group_concurrency")
+        self.timeout, self.resync = options.get("timeout", 120.0), options.get("resync")
+        self.backoff = options.get("backoff", Backoff())
+        self.status_fields = status_fields(kind)
+        self.conditions = options.get("conditions", "conditions" in (self.status_fields or ()))
+        self.summarize, self.observe = options.get("summarize"), options.get("observe")
+        self.condition_metric = options.get("condition_metric", "truing_resource_condition")
+        self._dispatcher: Dispatcher | None = None
+        self._first_pass = asyncio.Event()
+        self._check()
+
+    def trigger(self, key: Key | None = None) -> None:
+        """Asks for a run of one object, or of all. Any thread may call it. Unless leading, it does nothing."""
+        if dispatcher := self._dispatcher:
+            dispatcher.loop.call_soon_threadsafe(dispatcher.trigger, key)
+
+    def notify(self, subject: Hashable) -> None:
+        """Wakes the objects whose last run called `ctx.depends_on(subject)`. Any thread may call it."""
+        if dispatcher := self._dispatcher:
+            dispatcher.loop.call_soon_threadsafe(dispatcher.dependencies.notify, subject)
+
+    async def first_pass(self) -> None:
+        """Returns once every object that existed at the start has had a run, whatever its outcome."""
+        await self._first_pass.wait()
+
+    def _check(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise ReconcileError(f"a controller's name is up to 63 of a-z, 0-9 and '-', not {self.name!r}")
+        if self.finalizer and not self.cleanup:
+            raise ReconcileError(f"the finalizer {self.finalizer} needs a cleanup function")
+        if (self.group_by is None) != (self.group_concurrency is None):
+            raise ReconcileError("group_by and group_concurrency go together")
+        for function in (self.reconcile, self.cleanup, self.gone):
+            plain = inspect.isfunction(function) and function.__name__ != "<lambda>"
+            if plain and not inspect.iscoroutinefunction(function):
+                raise ReconcileError(f"{getattr(function, '__name__', '')} must be an async function")
+        require_positive(
+            concurrency=self.concurrency,
+            group_concurrency=self.group_concurrency,
+            timeout=self.timeout,
+            resync=self.resync,
+        )

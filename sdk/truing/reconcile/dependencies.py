@@ -1,0 +1,153 @@
+"""Remembers what each object's last run read, and finds the objects that a change concerns.
+
+A read is filed under the index values that it asked for. A change is looked up under the values of its old and new
+version, so its cost depends on how many it wakes and not on how many objects there are.
+"""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+from truing.kube import Selector
+from truing.reconcile.objects import Entry, Key
+from truing.reconcile.pool import Pool
+from truing.reconcile.predicates import Predicate, passes
+from truing.reconcile.reflector import Scope
+from truing.reconcile.replica import Replica
+from truing.reconcile.store import Indexer
+
+Wake = Callable[[Key, Entry | None], None]
+
+
+def by_key(entry: Entry) -> Iterable[Hashable]:
+    return (Key.of(entry.raw),)
+
+
+class Read(NamedTuple):
+    """Without a replica, it is a subject that `Controller.notify` names."""
+
+    replica: Replica | None
+    indexer: Indexer
+    value: Hashable
+    selector: Selector | None = None
+    when: Predicate | None = None
+
+
+class _Readers:
+    """Who read what from one replica."""
+
+    def __init__(self, wake: Wake) -> None:
+        self._wake = wake
+        self.filed: dict[Indexer, dict[Hashable, dict[Read, set[Key]]]] = {}
+
+    def add(self, key: Key, read: Read) -> None:
+        self.filed.setdefault(read.indexer, {}).setdefault(read.value, {}).setdefault(read, set()).add(key)
+
+    def remove(self, key: Key, read: Read) -> None:
+        values = self.filed[read.indexer]
+        reads = values[read.value]
+        reads[read].discard(key)
+        if not reads[read]:
+            del reads[read]
+        if not reads:
+            del values[read.value]
+        if not values:
+            del self.filed[read.indexer]
+
+    def __call__(self, old: Entry | None, new: Entry | None) -> None:
+        for indexer, values in self.filed.items():
+            before, after = (_reads_showing(entry, indexer, values) for entry in (old, new))
+            for read, keys in (before | after).items():
+                # An object that enters or leaves a result counts whatever the predicate says.
+                if read not in before or read not in after or passes(read.when, old, new):
+                    for key in keys:
+                        self._wake(key, new)
+
+
+def _reads_showing(
+    entry: Entry | None, indexer: Indexer, values: dict[Hashable, dict[Read, set[Key]]]
+) -> dict[Read, set[Key]]:
+    if entry is None:
+        return {}
+    labels = entry.raw["metadata"].get("labels")
+    return {
+        read: keys
+        for value in indexer(entry)
+        for read, keys in values.get(value, {}).items()
+        if read.selector is None or read.selector.matches(labels)
+    }
+
+
+class Dependencies:
+    def __init__(self, pool: Pool, wake: Wake) -> None:
+        self._pool, self._wake = pool, wake
+        self._reads: dict[Key, set[Read]] = {}
+        self._readers: dict[Replica | None, _Readers] = {}
+        self._unsubscribe: dict[Replica, Callable[[], None]] = {}
+
+    def add(self, key: Key, read: Read) -> None:
+        self._reads.setdefault(key, set()).add(read)
+        if (readers := self._readers.get(read.replica)) is None:
+            readers = self._readers[read.replica] = _Readers(self._wake)
+            if read.replica:
+                self._pool.hold(read.replica.scope)
+                self._unsubscribe[read.replica] = read.replica.store.subscribe(readers)
+        readers.add(key, read)
+
+    def keep_only(self, key: Key, reads: set[Read]) -> None:
+        for read in self._reads.pop(key, set()) - reads:
+            readers = self._readers[read.replica]
+            readers.remove(key, read)
+            if not readers.filed:
+                del self._readers[read.replica]
+                if read.replica:
+                    self._unsubscribe.pop(read.replica)()
+                    self._pool.release(read.replica)
+        if reads:
+            self._reads[key] = reads
+
+    def notify(self, subject: Hashable) -> None:
+        if readers := self._readers.get(None):
+            for keys in readers.filed[by_key].get(subject, {}).values():
+                for key in keys:
+                    self._wake(key, None)
+
+    def close(self) -> None:
+        for key in list(self._reads):
+            self.keep_only(key, set())
+
+
+class Reader:
+    """One run's access to the pool. Whatever it reads becomes a dependency of the run's object."""
+
+    def __init__(self, pool: Pool, dependencies: Dependencies, key: Key) -> None:
+        self.pool, self._dependencies, self._key = pool, dependencies, key
+        self._reads: set[Read] = set()
+        self._finished = False
+
+    async def open(
+        self,
+        scope: Scope,
+        namespace: str | None,
+        indexer: Indexer,
+        values: Iterable[Hashable],
+        selector: Selector | None = None,
+        when: Predicate | None = None,
+    ) -> Replica:
+        """The caller reads it before its next await, so no change can fall between the read and its record."""
+        replica = self.pool.hold(scope)
+        try:
+            await replica.wait_synced(namespace)
+        finally:
+            for value in values:
+                self.record(Read(replica, indexer, value, selector, when))
+            self.pool.release(replica)
+        return replica
+
+    def record(self, read: Read) -> None:
+        if not self._finished:
+            self._reads.add(read)
+            self._dependencies.add(self._key, read)
+
+    def finish(self) -> None:
+        self._finished = True
+        self._dependencies.keep_only(self._key, self._reads)

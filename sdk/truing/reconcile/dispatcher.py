@@ -1,0 +1,284 @@
+"""A running controller: turns changes into keys, keys into runs, and outcomes into timers."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import attrs
+
+from truing.reconcile.backoff import Backoff
+from truing.reconcile.children import Applied, Children
+from truing.reconcile.context import Context
+from truing.reconcile.controller import Controller, Watch
+from truing.reconcile.dependencies import Dependencies, Reader
+from truing.reconcile.errors import ObjectGone, WatchFailed
+from truing.reconcile.events import Recorder
+from truing.reconcile.metrics import ControllerMetrics
+from truing.reconcile.objects import Entry, Key, log, version_of
+from truing.reconcile.outcomes import Failed, Outcome
+from truing.reconcile.pool import Pool
+from truing.reconcile.predicates import passes
+from truing.reconcile.queue import WorkQueue
+from truing.reconcile.run import Run, holds, is_deleting
+from truing.reconcile.status import Report, StatusWriter
+from truing.reconcile.writer import Writer
+
+FREE_SELF_TRIGGERS = 10
+_SELF_TRIGGER_DELAY = Backoff(0.5, 60.0)
+
+Cause = tuple[str, str] | None  # the version of an object that woke a key, if it was one
+
+
+@attrs.define
+class _History:
+    uid: str
+    failures: int = 0
+    self_triggers: int = 0
+    applied: Applied = attrs.Factory(dict)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        controller: Controller[Any],
+        pool: Pool,
+        metrics: ControllerMetrics,
+        *,
+        events: bool,
+        fence: Callable[[], None],
+    ) -> None:
+        self.controller, self._pool, self._metrics, self._fence = controller, pool, metrics, fence
+        self.loop = asyncio.get_running_loop()
+        self.primary = pool.declare(pool.scope(controller.resource, controller.labels, controller.fields))
+        self._owned = [pool.declare(pool.scope(resource)) for resource in controller.owns]
+        self._watched = [(watch, pool.declare(pool.scope(watch.resource))) for watch in controller.watches]
+        self.queue: WorkQueue[Key] = WorkQueue(
+            group_of=self._group_of if controller.group_by else None,
+            group_limit=controller.group_concurrency,
+            on_start=metrics.queue_seconds.observe,
+        )
+        self.dependencies = Dependencies(pool, self._wake)
+        self._status, self._recorder = StatusWriter(), Recorder(controller.name, enabled=events)
+        self._histories: dict[Key, _History] = {}
+        self._causes: dict[Key, set[Cause]] = {}  # for each running key, what has woken it since its run began
+        self._unvisited: set[Key] | None = None
+        self.active = False
+
+    async def serve(self) -> None:
+        """Works until the queue is closed and the runs in progress have ended."""
+        with self._listening():
+            self.trigger(None)
+            first_pass = asyncio.create_task(self._begin_first_pass())
+            try:
+                await self._work_with(self._worker)
+            finally:
+                first_pass.cancel()
+                await asyncio.wait([first_pass])
+
+    async def run_once(self) -> dict[Key, Outcome]:
+        await self.primary.wait_synced()
+        outcomes: dict[Key, Outcome] = {}
+        keys = sorted(Key(*place) for place in self.primary.store.entries)
+        left = set(keys)
+        for key in keys:
+            self.queue.add(key)
+
+        async def worker() -> None:
+            while left and (key := await self.queue.get()) is not None:
+                if key in left and (outcome := await self._visit(key)):
+                    outcomes[key] = outcome
+                left.discard(key)
+                self.queue.done(key)
+            self.queue.close()
+
+        try:
+            await self._work_with(worker)
+        finally:
+            self.dependencies.close()
+        return dict(sorted(outcomes.items()))
+
+    def trigger(self, key: Key | None) -> None:
+        for place in self.primary.store.entries if key is None else (key,):
+            self._wake(Key(*place), None)
+
+    async def _work_with(self, worker: Callable[[], Any]) -> None:
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self.controller.concurrency):
+                    workers.create_task(worker())
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        finally:
+            self.queue.close()
+
+    @contextlib.contextmanager
+    def _listening(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self.dependencies.close)
+            stack.callback(self.primary.store.subscribe(self._on_own_kind))
+            for replica in self._owned:
+                stack.callback(replica.store.subscribe(self._on_owned))
+            for watch, replica in self._watched:
+                stack.callback(replica.store.subscribe(functools.partial(self._on_watched, watch)))
+            self.controller._dispatcher, self.active = self, True
+            try:
+                yield
+            finally:
+                self.controller._dispatcher, self.active = None, False
+                self.controller._first_pass = asyncio.Event()
+
+    async def _begin_first_pass(self) -> None:
+        while True:
+            try:
+                await self.primary.wait_synced()
+                break
+            except WatchFailed:
+                await asyncio.sleep(0.5)
+        known = {Key(*place) for place in self.primary.store.entries}
+        self._unvisited = {key for key in known if key in self._causes or key in self.queue}
+        self._note_visit(None)
+
+    def _note_visit(self, key: Key | None) -> None:
+        if self._unvisited is not None:
+            self._unvisited.discard(key)
+            if not self._unvisited:
+                self._unvisited = None
+                self.controller._first_pass.set()
+
+    def _on_own_kind(self, old: Entry | None, new: Entry | None) -> None:
+        finalizer = self.controller.finalizer
+        unguarded = finalizer and old and new and holds(old, finalizer) and not holds(new, finalizer)
+        if (entry := new or old) and (unguarded or passes(self.controller.when, old, new)):
+            self._wake(Key.of(entry.raw), new)
+
+    def _on_owned(self, old: Entry | None, new: Entry | None) -> None:
+        resource = self.controller.resource
+        for entry in filter(None, (old, new)):
+            metadata = entry.raw["metadata"]
+            for owner in metadata.get("ownerReferences") or ():
+                if owner["kind"] == resource.kind and owner["apiVersion"].rpartition("/")[0] == resource.group:
+                    self._wake(Key(metadata.get("namespace", "") if resource.namespaced else "", owner["name"]), new)
+
+    def _on_watched(self, watch: Watch, old: Entry | None, new: Entry | None) -> None:
+        if passes(watch.when, old, new):
+            for entry in filter(None, (new, old)):
+                if (obj := entry.read_or_skip(watch.kind)) is not None:
+                    for key in watch.mapper(obj):
+                        self._wake(Key(*key), new)
+
+    def _wake(self, key: Key, changed: Entry | None) -> None:
+        if (causes := self._causes.get(key)) is not None:
+            # Its watch event can overtake the answer to a write, so whose it was is known only after the run.
+            causes.add(version_of(changed.raw) if changed else None)
+        elif key in self.primary.store.entries or key in self._histories:
+            self.queue.add(key)
+
+    def _group_of(self, key: Key) -> Hashable:
+        entry, group_by = self.primary.store.entries.get(key), self.controller.group_by
+        obj = entry and entry.read_or_skip(self.controller.kind)
+        try:
+            group = group_by(obj) if group_by and obj is not None else None
+            hash(group)
+        except Exception:
+            log.exception("group_by failed on %s", key, extra={"controller": self.controller.name})
+            return None
+        return group
+
+    async def _worker(self) -> None:
+        while (key := await self.queue.get()) is not None:
+            await self._visit(key)
+            self.queue.done(key)
+            self._note_visit(key)
+
+    async def _visit(self, key: Key) -> Outcome | None:
+        causes = self._causes[key] = set()
+        try:
+            entry, history = self._live_entry(key), self._histories.get(key)
+            if history and (entry is None or history.uid != entry.raw["metadata"].get("uid", "")):
+                if not await self._forget(key, history) or causes:
+                    self.queue.add_after(key, 0 if causes else self.controller.backoff.delay(history.failures))
+                    return None
+                history = None
+            if entry is None:
+                return None
+            if history is None:
+                history = self._histories[key] = _History(entry.raw["metadata"].get("uid", ""))
+            return await self._run(key, entry, history, causes)
+        finally:
+            del self._causes[key]
+
+    def _live_entry(self, key: Key) -> Entry | None:
+        """None also for an object whose deletion waits only for others."""
+        entry = self.primary.store.entries.get(key)
+        return None if entry and is_deleting(entry) and not holds(entry, self.controller.finalizer) else entry
+
+    async def _forget(self, key: Key, history: _History) -> bool:
+        self.dependencies.keep_only(key, set())
+        if gone := self.controller.gone:
+            self._fence()
+            try:
+                async with asyncio.timeout(self.controller.timeout):
+                    await gone(key)
+            except Exception:
+                log.exception("gone failed", extra={"controller": self.controller.name, "object": str(key)})
+                history.failures += 1
+                return False
+        del self._histories[key]
+        return True
+
+    async def _run(self, key: Key, entry: Entry, history: _History, causes: set[Cause]) -> Outcome | None:
+        controller, started = self.controller, self.loop.time()
+        reader, writer = (
+            Reader(self._pool, self.dependencies, key),
+            Writer(self._pool, self.primary, entry, self._fence),
+        )
+        report = Report(controller.status_fields)
+        children = Children(controller.name, controller.owns, reader, writer, history.applied)
+        context = Context(controller.name, reader, writer, report, children, self._recorder)
+        try:
+            outcome = await Run(controller, context, writer, report, self._status, self._recorder).execute(entry)
+        except ObjectGone:
+            self.queue.add(key)
+            return None
+        finally:
+            reader.finish()
+        seconds = self.loop.time() - started
+        self._metrics.record(outcome, seconds)
+        if controller.observe:
+            try:
+                controller.observe(key, outcome, seconds)
+            except Exception:
+                context.log.exception("observe failed")
+        self._schedule(key, history, outcome, causes - writer.bookkeeping, writer)
+        return outcome
+
+    def _schedule(self, key: Key, history: _History, outcome: Outcome, causes: set[Cause], writer: Writer) -> None:
+        controller, failed = self.controller, isinstance(outcome, Failed)
+        history.failures = history.failures + 1 if failed else 0
+        delay = outcome.requeue_after
+        if delay is None:
+            delay = controller.backoff.delay(history.failures) if failed else controller.resync
+        if delay is not None:
+            self.queue.add_after(key, delay)
+        by_itself = bool(causes) and causes <= writer.written
+        history.self_triggers = history.self_triggers + 1 if by_itself else 0
+        if self._live_entry(key) is None or (causes and not by_itself):
+            self.queue.add(key)
+        elif by_itself and not failed:
+            self._repeat(key, history.self_triggers - FREE_SELF_TRIGGERS)
+
+    def _repeat(self, key: Key, excess: int) -> None:
+        if excess <= 0:
+            self.queue.add(key)
+            return
+        self._metrics.slowed.inc()
+        self.queue.add_after(key, _SELF_TRIGGER_DELAY.delay(excess))
+        if excess == 1:
+            log.warning(
+                "controller %s keeps triggering itself on %s and is slowed: does each run write a new value?",
+                self.controller.name,
+                key,
+                extra={"controller": self.controller.name, "object": str(key)},
+            )

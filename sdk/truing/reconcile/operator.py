@@ -1,0 +1,258 @@
+"""Runs controllers and services in one process, on shared caches."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import Any, Self, TypeVar, overload
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from truing.errors import TruingError
+from truing.kube import Client, Json, Resource, Unreachable
+from truing.reconcile.cache import CacheView
+from truing.reconcile.controller import Controller
+from truing.reconcile.dispatcher import Dispatcher
+from truing.reconcile.errors import ReconcileError, require_positive
+from truing.reconcile.leadership import LeaderElection
+from truing.reconcile.logs import configure_logging
+from truing.reconcile.metrics import ControllerMetrics, Metrics
+from truing.reconcile.objects import Key, Kind, log, resource_for
+from truing.reconcile.outcomes import Outcome
+from truing.reconcile.pool import Pool
+from truing.reconcile.reflector import Reflector
+from truing.reconcile.replica import WATCH_TIMEOUT, Namespaces, namespaces_for
+
+T = TypeVar("T")
+
+
+class Operator:
+    """Start it with `main()` as a program, `await run()` as a task, or `async with` around a block.
+
+    `services` are async functions of the operator that run only while it leads; if one raises, the operator stops.
+    docs/reconcile.md describes each option.
+    """
+
+    def __init__(
+        self,
+        *controllers: Controller[Any],
+        client: Client | None = None,
+        namespaces: Namespaces = None,
+        leader_election: LeaderElection | None = None,
+        services: Iterable[Callable[["Operator"], Awaitable[object]]] = (),
+        address: str | None = None,
+        events: bool = True,
+        registry: CollectorRegistry | None = None,
+        shutdown_grace: float = 20.0,
+        watch_timeout: float = WATCH_TIMEOUT,
+        watch_linger: float = 10.0,
+        unhealthy_after: float = 300.0,
+    ) -> None:
+        names = [controller.name for controller in controllers]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ReconcileError(f"two controllers are named {twice}: give one another name=")
+        require_positive(watch_timeout=watch_timeout, unhealthy_after=unhealthy_after)
+        self.controllers, self._services = controllers, tuple(services)
+        self._client, self._namespaces, self._election = client, namespaces_for(namespaces), leader_election
+        self._address = None if address is None else _host_and_port(address)
+        self._events, self._grace, self._unhealthy_after = events, shutdown_grace, unhealthy_after
+        self._watch_timeout, self._watch_linger = watch_timeout, watch_linger
+        self.registry = registry or CollectorRegistry()
+        if registry is None:
+            ProcessCollector(registry=self.registry)
+        self._metrics = Metrics(self.registry)
+        self._metrics.lease = leader_election.name if leader_election else None
+        self._pool: Pool | None = None
+        self._started, self._stopping = asyncio.Event(), asyncio.Event()
+        self._background: asyncio.Task[None] | None = None
+        self._working = False
+        self.port: int | None = None
+
+    @property
+    def client(self) -> Client:
+        return self._running_pool().client
+
+    @property
+    def leading(self) -> bool:
+        return self._working and (self._election is None or self._election.leading)
+
+    def ensure_leading(self) -> None:
+        """Raises LeadershipLost if the Lease has run out. A service calls it just before it writes."""
+        if self._election:
+            self._election.ensure_leading()
+
+    @overload
+    def cache(self, kind: type[T]) -> CacheView[T]: ...
+    @overload
+    def cache(self, kind: Resource) -> CacheView[Json]: ...
+    def cache(self, kind: Kind) -> CacheView[Any]:
+        """The shared cache of a kind, which stays open until the operator stops. Await its `wait_synced` first."""
+        pool = self._running_pool()
+        return CacheView(kind, pool.declare(pool.scope(resource_for(kind))))
+
+    def readiness(self) -> dict[str, str | None]:
+        """What /readyz shows: each watch that the operator declared and its Lease, with its problem or None."""
+        if self._pool is None or self._stopping.is_set():
+            return {"operator": "not running"}
+        checks = {
+            f"watch {each.name}": str(each.problem) if each.problem else None if each.synced else "not listed yet"
+            for each in self._reflectors()
+        }
+        return checks | ({f"lease {self._election.name}": self._election.problem} if self._election else {})
+
+    def health(self) -> dict[str, str | None]:
+        """What /healthz shows. It fails only for what a restart might mend: a watch that cannot connect for long."""
+        limit = asyncio.get_running_loop().time() - self._unhealthy_after
+        return {
+            f"watch {each.name}": str(each.problem)
+            for each in self._reflectors()
+            if each.problem and isinstance(each.problem.__cause__, Unreachable) and each.failing_since < limit
+        }
+
+    def main(self) -> None:
+        """Runs until SIGTERM or SIGINT, with JSON logs unless logging is set up. A failure exits with status 1."""
+
+        async def run_until_signalled() -> None:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                with contextlib.suppress(NotImplementedError):
+                    asyncio.get_running_loop().add_signal_handler(number, self.stop)
+            await self.run()
+
+        if not logging.getLogger().handlers:
+            configure_logging()
+        try:
+            asyncio.run(run_until_signalled())
+        except TruingError as error:
+            log.error("%s", error)
+            sys.exit(1)
+
+    async def run(self) -> None:
+        """Returns after `stop`. Raises LeadershipLost when the Lease is lost: exit then, and start afresh."""
+        async with self._open() as dispatchers, self._probes():
+            self._started.set()
+            election = self._election
+            if election is None:
+                await self._work(dispatchers)
+                return
+            campaign = asyncio.create_task(election.run(self.client, lambda: self._work(dispatchers)))
+            async with _tasks(campaign, asyncio.create_task(self._stopping.wait())) as tasks:
+                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                if campaign.done() or election.leading:
+                    await campaign
+
+    async def run_once(self) -> dict[str, dict[Key, Outcome]]:
+        """Runs each controller in turn, once over its current objects, and returns the outcomes by its name.
+
+        There are no retries, services, probes or Lease. Raises WatchFailed if a controller's kind cannot be listed.
+        """
+        async with self._open(fenced=False) as dispatchers:
+            return {dispatcher.controller.name: await dispatcher.run_once() for dispatcher in dispatchers}
+
+    def stop(self) -> None:
+        """Starts no more runs, gives the current ones `shutdown_grace` seconds, then releases the Lease."""
+        self._stopping.set()
+
+    async def __aenter__(self) -> Self:
+        self._background = running = asyncio.create_task(self.run())
+        try:
+            async with _tasks(asyncio.create_task(self._started.wait())) as (started,):
+                await asyncio.wait([running, started], return_when=asyncio.FIRST_COMPLETED)
+        except BaseException:
+            running.cancel()
+            raise
+        if running.done():
+            running.result()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        running, self._background = self._background, None
+        if running:
+            if not running.done():
+                self.stop()
+            await running
+
+    @contextlib.asynccontextmanager
+    async def _open(self, *, fenced: bool = True) -> AsyncIterator[list[Dispatcher]]:
+        if self._pool or any(controller._dispatcher for controller in self.controllers):
+            raise ReconcileError("this operator, or one of its controllers, is already running")
+        client = self._client or Client()
+        pool = Pool(client, self._namespaces, watch_timeout=self._watch_timeout, linger=self._watch_linger)
+        self._pool = self._metrics.pool = pool
+        fence = self.ensure_leading if fenced else lambda: None
+        try:
+            self._metrics.dispatchers = [
+                Dispatcher(each, pool, ControllerMetrics(self._metrics, each.name), events=self._events, fence=fence)
+                for each in self.controllers
+            ]
+            yield self._metrics.dispatchers
+        finally:
+            self._pool = self._metrics.pool = None
+            self._metrics.dispatchers = []
+            self._started, self._stopping = asyncio.Event(), asyncio.Event()
+            await pool.close()
+            if self._client is None:
+                await client.close()
+
+    @contextlib.asynccontextmanager
+    async def _probes(self) -> AsyncIterator[None]:
+        if self._address is None:
+            yield
+            return
+        from truing.reconcile.probes import serving  # aiohttp's server is megabytes that others need not load
+
+        async with serving(*self._address, self.health, self.readiness, self.registry) as self.port:
+            log.info("serving /healthz, /readyz and /metrics", extra={"port": self.port})
+            yield
+
+    async def _work(self, dispatchers: list[Dispatcher]) -> None:
+        controllers = [asyncio.create_task(dispatcher.serve()) for dispatcher in dispatchers]
+        stopping = asyncio.create_task(self._stopping.wait())
+        self._working = True
+        try:
+            async with _tasks(*controllers, stopping, *map(self._start_service, self._services)) as tasks:
+                pending = set(tasks)
+                while not stopping.done():
+                    done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+                    for task in done:
+                        task.result()
+                for dispatcher in dispatchers:
+                    dispatcher.queue.close()
+                if controllers:
+                    await asyncio.wait(controllers, timeout=self._grace)
+        finally:
+            self._working = False
+
+    def _start_service(self, service: Callable[["Operator"], Awaitable[object]]) -> asyncio.Task[Any]:
+        async def run() -> None:
+            await service(self)
+
+        return asyncio.create_task(run())
+
+    def _reflectors(self) -> list[Reflector]:
+        replicas = self._pool.declared if self._pool else ()
+        return sorted((each for replica in replicas for each in replica.reflectors.values()), key=lambda r: r.name)
+
+    def _running_pool(self) -> Pool:
+        if self._pool is None:
+            raise ReconcileError("the operator is not running")
+        return self._pool
+
+
+@contextlib.asynccontextmanager
+async def _tasks(*tasks: asyncio.Task[Any]) -> AsyncIterator[tuple[asyncio.Task[Any], ...]]:
+    """Ends the tasks with the block."""
+    try:
+        yield tasks
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _host_and_port(address: str) -> tuple[str, int]:
+    host, colon, port = address.rpartition(":")
+    if not (colon and port.isascii() and port.isdecimal() and int(port) < 65536):
+        raise ReconcileError(f"an address is host:port, such as 127.0.0.1:8080 or :8080, not {address!r}")
+    return host.strip("[]") or "0.0.0.0", int(port)

@@ -1,0 +1,129 @@
+"""One run of one object: finalizer, the user's function, status, Event."""
+
+import asyncio
+import logging
+from typing import Any
+
+from truing.errors import TruingError
+from truing.kinds import ParseError
+from truing.kube import Forbidden
+from truing.reconcile.context import Context
+from truing.reconcile.controller import Controller, Reconciler
+from truing.reconcile.errors import ChildConflict, LeadershipLost, ObjectGone, ReconcileError, WatchFailed
+from truing.reconcile.events import Recorder
+from truing.reconcile.objects import Entry
+from truing.reconcile.outcomes import Failed, Outcome, Ready, Stalled, Stop
+from truing.reconcile.status import Report, StatusWriter
+from truing.reconcile.writer import Writer
+
+_REASONS: dict[type, str] = {Forbidden: "Forbidden", WatchFailed: "WatchFailed", ChildConflict: "ChildConflict"}
+
+
+class Run:
+    def __init__(
+        self,
+        controller: Controller[Any],
+        context: Context,
+        writer: Writer,
+        report: Report,
+        status: StatusWriter,
+        recorder: Recorder,
+    ) -> None:
+        self._controller, self._context, self._writer = controller, context, writer
+        self._report, self._status, self._recorder = report, status, recorder
+
+    async def execute(self, entry: Entry) -> Outcome:
+        """Raises only ObjectGone, LeadershipLost or cancellation; any other failure is an outcome."""
+        controller, writer = self._controller, self._writer
+        try:
+            outcome, entry = await self._work(entry)
+            if is_deleting(entry) and isinstance(outcome, Ready):
+                if controller.finalizer:
+                    await writer.set_finalizer(controller.finalizer, present=False)
+                return outcome
+        except (ObjectGone, LeadershipLost):
+            raise
+        except Exception as error:
+            outcome = self._failure(error)
+        try:
+            await self._publish(outcome, entry)
+        except (ObjectGone, LeadershipLost):
+            raise
+        except Exception as error:
+            return self._failure(error, "cannot write status: ")
+        return outcome
+
+    async def _work(self, entry: Entry) -> tuple[Outcome, Entry]:
+        controller, writer = self._controller, self._writer
+        writer.fence()
+        if controller.finalizer and not is_deleting(entry):
+            await writer.set_finalizer(controller.finalizer, present=True)
+            if writer.latest is not entry.raw:
+                entry = Entry(writer.latest)
+        function: Reconciler[Any] = controller.reconcile
+        if is_deleting(entry):
+            if not controller.cleanup or not holds(entry, controller.finalizer):
+                return Ready(), entry
+            function = controller.cleanup
+        try:
+            obj = entry.read_copy(controller.kind)
+        except ParseError as error:
+            self._context.log.warning("%s", error)
+            return Stalled("InvalidObject", str(error)), entry
+        return await self._call(function, obj), entry
+
+    async def _call(self, function: Reconciler[Any], obj: Any) -> Outcome:
+        limit = asyncio.timeout(self._controller.timeout)
+        try:
+            async with limit:
+                outcome = await function(obj, self._context)
+        except Stop as stop:
+            outcome = stop.outcome
+        except (ObjectGone, LeadershipLost):
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            # A CancelledError that nobody asked of this task leaked from something that the function awaited.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
+            if not limit.expired():
+                return self._failure(error)
+            outcome = Failed("TimedOut", f"the run took longer than {self._controller.timeout:g} s")
+        if outcome is None:
+            return Ready()
+        if not isinstance(outcome, Outcome):
+            wrong = type(outcome).__name__
+            raise ReconcileError(f"a reconciler returns Ready, Progressing, Stalled, Failed or None, not {wrong}")
+        if isinstance(outcome, Failed):
+            self._context.log.warning("%s: %s", outcome.reason, outcome.message)
+        return outcome
+
+    async def _publish(self, outcome: Outcome, entry: Entry) -> None:
+        controller, report = self._controller, self._report
+        generation = entry.raw["metadata"].get("generation")
+        if controller.summarize:
+            report.set_fields(controller.summarize(outcome))
+        if controller.conditions:
+            report.conclude(outcome, generation)
+        ready = await self._status.write(self._writer, report, generation)
+        if ready and controller.conditions:
+            self._context.log.info("Ready is %s: %s", ready["status"], outcome.reason)
+            warning = ready["status"] != "True"
+            await self._recorder.record(self._writer, outcome.reason, outcome.message, warning=warning)
+
+    def _failure(self, error: BaseException, prefix: str = "") -> Failed:
+        """Only our own errors are quoted in status: anyone may read that, and another's text could hold a secret."""
+        while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+            error = error.exceptions[0]
+        expected = isinstance(error, TruingError)
+        message = prefix + (str(error) if expected else f"unexpected {type(error).__name__}: see the operator's log")
+        level = logging.WARNING if expected else logging.ERROR
+        self._context.log.log(level, "%s", message, exc_info=None if expected else error)
+        return Failed(_REASONS.get(type(error), "ReconcileError"), message)
+
+
+def is_deleting(entry: Entry) -> bool:
+    return bool(entry.raw["metadata"].get("deletionTimestamp"))
+
+
+def holds(entry: Entry, finalizer: str | None) -> bool:
+    return finalizer in (entry.raw["metadata"].get("finalizers") or ())

@@ -1,0 +1,123 @@
+"""The single writer of status: what a run reported, plus the conditions that follow from its outcome."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from truing.kinds.shape import Record, encode, shape_of
+from truing.kube import Invalid, Json, Resource
+from truing.reconcile.errors import ReconcileError
+from truing.reconcile.objects import Kind, copy_json
+from truing.reconcile.outcomes import Failed, Outcome, Progressing, Ready, Stalled, check_reason
+from truing.reconcile.writer import Writer
+
+DERIVED = ("Ready", "Reconciling", "Stalled")
+MAX_MESSAGE = 4096
+
+_NO_CONDITION_GENERATION = re.compile(r'unknown field \\?"status\.conditions\[\d+\]\.observedGeneration')
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def clipped(message: str, limit: int = MAX_MESSAGE) -> str:
+    encoded = str(message).encode(errors="replace")
+    return encoded.decode() if len(encoded) <= limit else encoded[: limit - 3].decode(errors="ignore") + "..."
+
+
+def conditions_of(raw: Json) -> dict[str, Json]:
+    status = raw.get("status")
+    found = status.get("conditions") if isinstance(status, dict) else None
+    return {each["type"]: each for each in found or () if isinstance(each, dict) and "type" in each}
+
+
+def status_fields(kind: Kind) -> dict[str, str] | None:
+    """The JSON name of each field of a model's status; None where any name goes."""
+    if isinstance(kind, Resource):
+        return None
+    status = shape_of(kind).by_json_name.get("status")
+    if status is None:
+        return {}
+    return {each.name: each.json_name for each in status.shape.fields} if isinstance(status.shape, Record) else None
+
+
+class Report:
+    """What one run has to say. Fields and conditions that it does not mention keep their values."""
+
+    def __init__(self, names: dict[str, str] | None) -> None:
+        self._names = names
+        self.fields: Json = {}
+        self.conditions: dict[str, Json | None] = {}
+
+    def set_fields(self, fields: Mapping[str, Any]) -> None:
+        for name, value in fields.items():
+            json_name = name if self._names is None else self._names.get(name)
+            if json_name is None:
+                raise ReconcileError(f"status has no field {name}; it has {', '.join(self._names or ['none'])}")
+            if json_name == "conditions":
+                raise ReconcileError("conditions are set one at a time, with set_condition")
+            self.fields[json_name] = copy_json(encode(value))
+
+    def set_condition(self, type: str, status: bool | None, reason: str, message: str) -> None:
+        check_reason(reason)
+        if status is not None and not isinstance(status, bool):
+            raise ReconcileError(f"a condition's status is True, False or None, not {status!r}")
+        word = "Unknown" if status is None else str(status)
+        self.conditions[type] = {"type": type, "status": word, "reason": reason, "message": clipped(message)}
+
+    def conclude(self, outcome: Outcome, generation: int | None) -> None:
+        own, self.conditions = self.conditions, {}
+        reason, message = outcome.reason, outcome.message
+        moving = isinstance(outcome, Progressing | Failed)
+        self.set_condition("Ready", isinstance(outcome, Ready), reason, message)
+        self.set_condition("Reconciling", moving, reason, message)
+        self.set_condition("Stalled", isinstance(outcome, Stalled), "Progressing" if moving else reason, message)
+        self.conditions |= own
+        if generation is not None and (self._names is None or "observedGeneration" in self._names.values()):
+            self.fields["observedGeneration"] = generation
+
+
+class StatusWriter:
+    def __init__(self) -> None:
+        self._conditions_have_generation = True
+
+    async def write(self, writer: Writer, report: Report, generation: int | None) -> Json | None:
+        """Writes what differs, if anything does. Returns the Ready condition if its status or reason changed."""
+        try:
+            written = await writer.amend(lambda raw: self._patch(raw, report, generation), "status")
+        except Invalid as error:
+            if generation is None or not _NO_CONDITION_GENERATION.search(error.message):
+                raise
+            self._conditions_have_generation = False  # an older style of CRD
+            return await self.write(writer, report, None)
+        if written is None:
+            return None
+        before, after = (conditions_of(raw).get("Ready", {}) for raw in written)
+        return after if after and any(before.get(part) != after.get(part) for part in ("status", "reason")) else None
+
+    def _patch(self, raw: Json, report: Report, generation: int | None) -> Json | None:
+        old = raw.get("status") or {}
+        patch = {name: _merge(old.get(name), new) for name, new in report.fields.items() if old.get(name) != new}
+        stored = conditions_of(raw)
+        conditions = dict(stored)
+        for type, condition in report.conditions.items():
+            if condition is None:
+                conditions.pop(type, None)
+                continue
+            previous = stored.get(type, {})
+            since = previous.get("lastTransitionTime") if previous.get("status") == condition["status"] else None
+            conditions[type] = {**condition, "lastTransitionTime": since or timestamp()}
+            if generation is not None and self._conditions_have_generation:
+                conditions[type]["observedGeneration"] = generation
+        if conditions != stored:
+            patch["conditions"] = list(conditions.values())
+        return {"status": patch} if patch else None
+
+
+def _merge(old: Any, new: Any) -> Any:
+    """The merge patch that replaces `old` with `new`."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return dict.fromkeys(old) | {key: _merge(old.get(key), value) for key, value in new.items()}

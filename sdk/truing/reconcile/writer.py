@@ -1,0 +1,121 @@
+"""One run's writes. Each is fenced by leadership, and enters the shared caches as soon as it is answered."""
+
+from collections.abc import Awaitable, Callable
+
+from truing.kube import Client, Conflict, Json, NotFound, Resource
+from truing.reconcile.errors import ObjectGone, ReconcileError
+from truing.reconcile.objects import Entry, Key, qualified, version_of
+from truing.reconcile.pool import Pool
+from truing.reconcile.replica import Replica
+
+_ATTEMPTS = 8
+
+
+class Writer:
+    def __init__(self, pool: Pool, replica: Replica, entry: Entry, fence: Callable[[], None]) -> None:
+        self._pool, self._store, self.fence = pool, replica.store, fence
+        self.resource = replica.scope.resource
+        self.key = Key.of(entry.raw)
+        self.uid: str = entry.raw["metadata"].get("uid", "")
+        self._last_known = entry.raw
+        self.written: set[tuple[str, str]] = set()
+        self.bookkeeping: set[tuple[str, str]] = set()
+
+    @property
+    def client(self) -> Client:
+        return self._pool.client
+
+    @property
+    def latest(self) -> Json:
+        """The run's own object. With a field selector, the cache can be behind the last answer."""
+        entry = self._store.entries.get(self.key)
+        if entry is None or entry.raw["metadata"].get("uid", "") != self.uid:
+            return self._last_known
+        cached, known = version_of(entry.raw)[1], version_of(self._last_known)[1]
+        return entry.raw if (len(cached), cached) >= (len(known), known) else self._last_known
+
+    async def write(self, resource: Resource, request: Callable[[], Awaitable[Json]]) -> Json:
+        self.fence()
+        raw = await request()
+        self.written.add(version_of(raw))
+        self.record(resource, raw)
+        return raw
+
+    async def delete(self, resource: Resource, key: Key, uid: str | None) -> bool:
+        self.fence()
+        try:
+            answer = await self.client.delete(
+                resource, key.name, namespace=key.namespace, uid=uid, propagation="Background"
+            )
+        except (NotFound, Conflict):
+            if uid:
+                self._pool.record_deletion(resource, key, uid)
+            return False
+        if answer.get("kind") == "Status":
+            self._pool.record_deletion(resource, key, answer.get("details", {}).get("uid") or uid or "")
+        elif answer["metadata"].get("deletionTimestamp"):
+            self.written.add(version_of(answer))
+            self.record(resource, answer)
+        else:
+            self._pool.record_deletion(resource, key, answer["metadata"].get("uid", ""))
+        return True
+
+    def record(self, resource: Resource, raw: Json) -> None:
+        metadata = raw["metadata"]
+        released = metadata.get("deletionTimestamp") and not metadata.get("deletionGracePeriodSeconds")
+        # A Namespace has finalizers in its spec too.
+        if released and not metadata.get("finalizers") and resource.kind != "Namespace":
+            self._pool.record_deletion(resource, Key.of(raw), metadata.get("uid", ""))
+        else:
+            self._pool.record_write(resource, raw)
+
+    async def amend(
+        self, edit: Callable[[Json], Json | None], subresource: str | None = None
+    ) -> tuple[Json, Json] | None:
+        """Merges the patch that `edit` makes for the run's own object, and returns the object before and after.
+
+        The patch holds only for the version that `edit` saw, so it undoes nobody's change and never lands on another
+        object of that name. Such a write holds no news, and does not wake its own object.
+        """
+        for attempt in range(1, _ATTEMPTS + 1):
+            before = self.latest
+            if (patch := edit(before)) is None:
+                return None
+            patch.setdefault("metadata", {})["resourceVersion"] = before["metadata"]["resourceVersion"]
+            self.fence()
+            try:
+                after = await self.client.patch(
+                    self.resource, self.key.name, patch, namespace=self.key.namespace, subresource=subresource
+                )
+            except Conflict:
+                if attempt == _ATTEMPTS:
+                    raise
+                await self._reload()
+                continue
+            except NotFound:
+                await self._reload()
+                raise ReconcileError(f"{qualified(self.resource)} has no {subresource} subresource") from None
+            if version_of(after) != version_of(before):
+                self.bookkeeping.add(version_of(after))
+            self._last_known = after
+            self.record(self.resource, after)
+            return before, after
+        raise AssertionError("the last attempt returns or raises")
+
+    async def set_finalizer(self, name: str, *, present: bool) -> None:
+        def edit(raw: Json) -> Json | None:
+            finalizers = raw["metadata"].get("finalizers") or []
+            if (name in finalizers) == present or (present and raw["metadata"].get("deletionTimestamp")):
+                return None
+            others = [each for each in finalizers if each != name]
+            return {"metadata": {"finalizers": [*others, name] if present else others}}
+
+        await self.amend(edit)
+
+    async def _reload(self) -> None:
+        live = await self.client.find(self.resource, self.key.name, namespace=self.key.namespace)
+        if live is None or live["metadata"].get("uid", "") != self.uid:
+            self._pool.record_deletion(self.resource, self.key, self.uid)
+            raise ObjectGone(f"{self.resource.kind} {self.key} was deleted during its run")
+        self._last_known = live
+        self.record(self.resource, live)
