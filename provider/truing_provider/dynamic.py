@@ -21,7 +21,7 @@ from truing.kinds.unknown import UNKNOWN
 from truing.kube import Json
 from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE, PROBLEMS
 from truing_provider.lifecycle import stored
-from truing_provider.lifecycle.core import Lifecycle
+from truing_provider.lifecycle.core import Failure, Lifecycle
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
 
 P = ParamSpec("P")
@@ -61,8 +61,9 @@ class _Provider(dynamic.ResourceProvider):
     def check(self, olds: Json, news: Json) -> dynamic.CheckResult:
         declared = _declaration(news)
         if problems := news.get(PROBLEMS):
-            return dynamic.CheckResult(news, [dynamic.CheckFailure("", problem) for problem in problems])
-        checked = self._run(self._lifecycle.check(declared, _declaration(olds).inputs if olds else {}))
+            checked = self._lifecycle.reject(declared, [Failure("", problem) for problem in problems])
+        else:
+            checked = self._run(self._lifecycle.check(declared, _declaration(olds).inputs if olds else {}))
         failures = [dynamic.CheckFailure("", failure.message) for failure in checked.failures]
         return dynamic.CheckResult(_inputs(checked.declared), failures)
 

@@ -1,6 +1,6 @@
 """What the core asks of a place where resources live."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from truing.kinds.validation import Problem
 from truing.kube import Json
@@ -32,3 +32,11 @@ class Backend(Protocol):
     async def delete(self, recorded: Recorded) -> None: ...
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Foreseeing(Protocol):
+    """A backend while a report is being made."""
+
+    async def foresee_deletion(self, recorded: Recorded) -> None:
+        """Notes what `delete` would do, and writes nothing."""

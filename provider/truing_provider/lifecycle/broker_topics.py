@@ -43,7 +43,9 @@ class BrokerTopics:
         if is_new and key_of(declared) not in self._run.recreating:
             with self._if_reachable(declared):
                 if state := await client.describe(declared.name):
-                    data_guard.warn_of_risks(self._run, declared, _judge_adoption(declared, state)[1])
+                    changes = _judge_adoption(declared, state)[1]
+                    self._run.judge(declared, changes)
+                    data_guard.warn_of_risks(self._run, declared, changes)
         return []
 
     async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
@@ -55,6 +57,7 @@ class BrokerTopics:
                 state = await self._client(declared).describe(declared.name)
                 changes = _compare(declared, state, old)[1] if state else []
                 reapply = reapply or not changes
+                self._run.judge(declared, changes)
         if not (forcing := [change for change in changes if change.replaces]):
             data_guard.warn_of_risks(self._run, declared, changes)
             return attrs.evolve(diff, changes=changes, reapply=reapply)

@@ -1,7 +1,7 @@
 """The six operations of a provider, for every resource type."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 
@@ -9,14 +9,20 @@ from truing.errors import TruingError
 from truing.kinds.validation import Problem, validate
 from truing.kube import Json
 from truing_provider.lifecycle import differences
-from truing_provider.lifecycle.backend import Backend
+from truing_provider.lifecycle.backend import Backend, Foreseeing
 from truing_provider.lifecycle.broker_topics import BrokerTopics
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.differences import Diff
+from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.kubernetes.objects import Objects
 from truing_provider.lifecycle.property_paths import covers
-from truing_provider.lifecycle.run import Run, key_of
+from truing_provider.lifecycle.reporting import wording
+from truing_provider.lifecycle.reporting.findings import Finding
+from truing_provider.lifecycle.reporting.foresight import Foresight
+from truing_provider.lifecycle.reporting.journal import Journal, within
+from truing_provider.lifecycle.reporting.reporter import Reporter, refuse_writing
+from truing_provider.lifecycle.run import ResourceKey, Run, key_of
 
 
 @attrs.frozen
@@ -32,12 +38,21 @@ class Checked:
 
 
 class Lifecycle:
-    """One for each Pulumi command. Its errors and warnings name the resource, and hold no secret."""
+    """One for each Pulumi command. Its errors and warnings name the resource, and hold no secret.
 
-    def __init__(self, warn: Callable[[Declaration, str], None]) -> None:
-        self._run = Run(warn)
-        self._broker_topics = BrokerTopics(self._run)
-        self._objects = Objects(self._run, self._broker_topics.clients)
+    With a journal, by default the environment's, it makes a report: refusals are noted there, and nothing is written.
+    """
+
+    def __init__(self, warn: Callable[[Declaration, str], None], journal: Journal | None = None) -> None:
+        run = self._run = Run(warn, journal or Journal.from_environment())
+        clusters, broker_topics = Clusters(run), BrokerTopics(run)
+        self._broker_topics: Backend = broker_topics
+        self._objects: Backend = Objects(run, clusters, broker_topics.clients)
+        self._invalid: set[ResourceKey] = set()
+        if run.journal:
+            foresight = Foresight(run, clusters, broker_topics.clients)
+            self._broker_topics = Reporter(self._broker_topics, run, run.journal, foresight)
+            self._objects = Reporter(self._objects, run, run.journal, foresight)
 
     async def check(self, declared: Declaration, old_inputs: Json) -> Checked:
         """Validates and completes the inputs. With no `old_inputs`, it also rehearses the create."""
@@ -56,11 +71,22 @@ class Lifecycle:
                     declared = declared.ignoring_changes_from(old_inputs)
                 problems = problems or await backend.admit(declared, is_new=not old_inputs)
         except TruingError as error:
-            return Checked(declared, [Failure("", str(error))])
-        return Checked(declared, [_failure(declared, problem) for problem in problems])
+            return self.reject(declared, [Failure("", str(error))])
+        return self.reject(declared, [_failure(declared, problem) for problem in problems])
+
+    def reject(self, declared: Declaration, failures: Sequence[Failure]) -> Checked:
+        """The outcome of a check with these failures. A report notes them, since the engine would stop at the first."""
+        if self._run.journal is None or not failures:
+            return Checked(declared, list(failures))
+        self._invalid.add(key_of(declared))
+        refusals = wording.of_refusal(declared, [failure.message for failure in failures])
+        self._run.journal.note(declared, Finding(refusals=refusals))
+        return Checked(declared, [])
 
     async def diff(self, declared: Declaration, recorded: Recorded) -> Diff:
         """Raises `Refused` for a change that would destroy data by surprise."""
+        if key_of(declared) in self._invalid:
+            return Diff(changes=[], reapply=True)
         with _naming(declared, recorded.declared):
             declared, diff = _from_state(declared, recorded)
             # The engine also diffs to describe what a refresh found. Nothing is being planned then.
@@ -71,13 +97,13 @@ class Lifecycle:
     async def create(self, declared: Declaration) -> Recorded:
         """A failure after the first write is returned in the result, so that the thing still reaches state."""
         with _naming(declared):
-            return _failure_named(await self._backend(declared).create(declared))
+            return _failure_named(await self._writer(declared).create(declared))
 
     async def update(self, declared: Declaration, recorded: Recorded) -> Recorded:
         """Fails as `create` does."""
         with _naming(declared, recorded.declared):
             declared, diff = _from_state(declared, recorded)
-            return _failure_named(await self._backend(declared).update(declared, recorded, diff))
+            return _failure_named(await self._writer(declared).update(declared, recorded, diff))
 
     async def read(self, recorded: Recorded) -> Recorded | None:
         """The resource as it is live, or None if it is definitely gone."""
@@ -86,11 +112,24 @@ class Lifecycle:
 
     async def delete(self, recorded: Recorded) -> None:
         with _naming(recorded.declared):
-            await self._backend(recorded.declared).delete(recorded)
+            await self._writer(recorded.declared).delete(recorded)
+
+    async def foresee_deletion(self, recorded: Recorded, *, replacing: bool = False) -> None:
+        """Notes in the report what `delete` would do. `replacing`: a diff has allowed the resource's replacement."""
+        if replacing:
+            self._run.replacing.add(key_of(recorded.declared))
+        with _naming(recorded.declared):
+            if isinstance(backend := self._backend(recorded.declared), Foreseeing):
+                await backend.foresee_deletion(recorded)
 
     async def close(self) -> None:
         await self._objects.close()
         await self._broker_topics.close()
+
+    def _writer(self, declared: Declaration) -> Backend:
+        if self._run.journal:
+            refuse_writing()
+        return self._backend(declared)
 
     def _backend(self, declared: Declaration) -> Backend:
         return self._broker_topics if declared.type.kind is None else self._objects
@@ -120,7 +159,8 @@ def _failure_named(recorded: Recorded) -> Recorded:
 @contextlib.contextmanager
 def _naming(declared: Declaration, old: Declaration | None = None) -> Iterator[None]:
     try:
-        yield
+        with within(declared):
+            yield
     except TruingError as error:
         message = (old or declared).scrub(declared.scrub(f"{declared}: {error}"))
         raise (Refused if isinstance(error, Refused) else TruingError)(message) from None

@@ -26,6 +26,8 @@ def describe(declared: Declaration, change: Change) -> str:
 
 
 def warn_of_risks(run: Run, declared: Declaration, changes: list[Change]) -> None:
+    if run.journal:
+        return  # a report shows each change with its risk
     for change in changes:
         if holds_unknown(change.new):
             if holds_data(declared) and change.path[0] in ("name", "namespace", "clusterRef", "partitions"):
@@ -77,17 +79,22 @@ def refuse_takeover(declared: Declaration, changes: list[Change]) -> None:
 
 async def refuse_deletion(declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> None:
     """Raises unless the topic is empty or its loss was allowed."""
+    if obstacle := await obstacle_to_deletion(declared, count_messages):
+        raise Refused(f"topic {declared.name!r} was not deleted: it {obstacle}")
+
+
+async def obstacle_to_deletion(declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> str | None:
     allowed = {entry.strip() for entry in os.environ.get(ALLOW_DATA_LOSS, "").split(",")}
     if declared.allows_data_loss or allowed & {"*", declared.name, f"{declared.namespace}/{declared.name}"}:
-        return
+        return None
     try:
         if not (count := await count_messages()):
-            return
+            return None
         problem = f"holds {count:,} message{'s' if count > 1 else ''}"
     except TruingError as error:
         problem = f"may hold messages, for they could not be counted ({error})"
-    raise Refused(
-        f"topic {declared.name!r} was not deleted: it {problem}. To delete it with its data, run again with "
+    return (
+        f"{problem}. To delete it with its data, run again with "
         f"{ALLOW_DATA_LOSS}={declared.name}, or apply allow_data_loss=True first. To keep the data and drop only "
         "the resource, apply delete_on_remove=False first"
     )

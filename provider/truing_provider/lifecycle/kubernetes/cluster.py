@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from truing.errors import TruingError
 from truing.kube import Client, Connection, Forbidden, Json, Resource
 from truing.kube.builtin import NAMESPACES
+from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.kubernetes.live_objects import LiveObjects
 
 T = TypeVar("T")
@@ -103,6 +104,11 @@ class Cluster:
             self._answers[question] = 0.0, task
         answered: T = await asyncio.shield(task)
         return answered
+
+
+def place_of(identity: Json, declared: Declaration) -> Hashable:
+    """What two declarations share exactly when they mean the same object."""
+    return identity.get("uid") or identity.get("server"), declared.type.kind, declared.namespace, declared.name
 
 
 def _named(identity: Json) -> str:

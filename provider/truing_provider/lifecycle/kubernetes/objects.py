@@ -15,7 +15,7 @@ from truing_provider.lifecycle.declaration import Declaration, Operation, Record
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.lifecycle.kubernetes import addressing, ownership, presence, rehearsal, topic_data, waiting
 from truing_provider.lifecycle.kubernetes.applying import apply, resource_for
-from truing_provider.lifecycle.kubernetes.cluster import Cluster
+from truing_provider.lifecycle.kubernetes.cluster import Cluster, place_of
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.owner import Mark, new_token
 from truing_provider.lifecycle.run import Run, key_of
@@ -27,10 +27,10 @@ _CRD_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.5)
 
 
 class Objects:
-    def __init__(self, run: Run, brokers: ClusterClients) -> None:
+    def __init__(self, run: Run, clusters: Clusters, brokers: ClusterClients) -> None:
         self._run = run
         self._brokers = brokers
-        self._clusters = Clusters(run)
+        self._clusters = clusters
 
     def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
         return addressing.complete(self._clusters, declared, old_inputs)
@@ -47,8 +47,7 @@ class Objects:
             identity = await cluster.identity()
             addressed = not holds_unknown([declared.name, declared.namespace])
             if addressed:
-                place = identity.get("uid") or identity["server"]
-                self._run.claim(declared, [(place, declared.type.kind, declared.namespace, declared.name)])
+                self._run.claim(declared, [place_of(identity, declared)])
             if not is_new:
                 return []
             if problems := await rehearsal.dropped_fields(cluster, declared):
@@ -60,6 +59,7 @@ class Objects:
                 await rehearsal.rehearse(self._run, cluster, declared, None, [])
             else:
                 declared, changes = await self._judge_write(cluster, declared, None, live)
+                self._run.judge(declared, changes)
                 data_guard.warn_of_risks(self._run, declared, changes)
                 await rehearsal.rehearse(self._run, cluster, declared, live, changes)
         return []
@@ -155,6 +155,7 @@ class Objects:
             return None
         ownership.refuse_keeping(declared, recorded, live)
         declared, changes = await presence.compare(cluster, declared, recorded, live)
+        self._run.judge(declared, changes)
         if not any(change.replaces for change in changes):
             await rehearsal.rehearse(self._run, cluster, declared, live, changes)
         return changes

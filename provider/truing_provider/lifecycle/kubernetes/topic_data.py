@@ -1,6 +1,6 @@
 """What a RivvenTopic object means for the partitions and messages on its brokers."""
 
-from truing.brokers import ClusterClients
+from truing.brokers import ClusterClient, ClusterClients
 from truing.brokers.locating import access_for
 from truing.errors import TruingError
 from truing.kinds import RivvenCluster, resource_of
@@ -25,15 +25,20 @@ def shortfall(live: Json) -> str | None:
 
 async def count_messages(client: Client, brokers: ClusterClients, live: Json) -> int:
     """How many messages go if the object is deleted. Raises if that cannot be read."""
+    found = await brokers_of(client, brokers, live)
+    return await found.count_messages(live["metadata"]["name"]) if found else 0
+
+
+async def brokers_of(client: Client, brokers: ClusterClients, live: Json) -> ClusterClient | None:
     reference = live["spec"]["clusterRef"]
     namespace = reference.get("namespace") or live["metadata"]["namespace"]
     cluster = await client.find(resource_of(RivvenCluster), reference["name"], namespace=namespace)
     if cluster is None:
         if not (live.get("status") or {}).get("topicExists"):
-            return 0  # it has no brokers, and never had a topic on any
+            return None  # it has no brokers, and never had a topic on any
         raise TruingError(f"the RivvenCluster {namespace}/{reference['name']} does not exist")
 
     async def read_secret(namespace: str, name: str) -> Json | None:
         return await client.find(SECRETS, name, namespace=namespace)
 
-    return await brokers.get(await access_for(cluster, read_secret)).count_messages(live["metadata"]["name"])
+    return brokers.get(await access_for(cluster, read_secret))

@@ -1,0 +1,89 @@
+"""What the core found about one thing: a topic, a rule, any object. A resource may hold many things."""
+
+import enum
+import hashlib
+import json
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import attrs
+
+from truing.kinds.risk import Risk
+
+
+class Operation(enum.StrEnum):
+    CREATE = "create"
+    ADOPT = "adopt"  # what already exists is taken over
+    UPDATE = "update"
+    REPLACE = "replace"
+    DELETE = "delete"
+    FORGET = "forget"  # it leaves the stack, and nothing is deleted
+
+
+@attrs.frozen(kw_only=True)
+class FieldChange:
+    """`old` and `new` are null where the field is absent or `secret`, and `new` also while it is `unknown`."""
+
+    path: str
+    old: Any = None
+    new: Any = None
+    risk: Risk = Risk.SAFE
+    reason: str = ""
+    secret: bool = False
+    unknown: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Mirrored:
+    """How many objects of a kind a rule starts and stops mirroring. Null where they could not be counted."""
+
+    group: str
+    kind: str
+    starts: int | None = 0
+    stops: int | None = 0
+
+
+@attrs.frozen(kw_only=True)
+class Impact:
+    """What was read live. Null where it does not bear on the change, or is named in `unchecked`."""
+
+    messages: int | None = None
+    consumer_groups: tuple[str, ...] | None = None
+    keys_moving: float | None = None  # a share, from 0 to 1
+    mirrored: tuple[Mirrored, ...] = ()
+    unchecked: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Finding:
+    """A part of what is known about a thing; the reader puts the parts together. It holds no secret."""
+
+    resource: str = ""  # the `resource_key` of the Pulumi resource
+    thing: str = ""  # the same, unless the resource holds many things
+    kind: str = ""
+    address: str = ""
+    drift: bool = False  # it tells what a refresh saw, not what `up` would do
+    operation: Operation | None = None
+    risk: Risk = Risk.SAFE
+    reason: str = ""
+    refusals: tuple[str, ...] = ()
+    changes: tuple[FieldChange, ...] = ()
+    secrets: str = ""  # a digest of the values that `changes` hides. It is quick to guess from, so never publish it
+    impact: Impact | None = None
+    warnings: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # about the whole run
+    claims: tuple[str, ...] = ()  # the places that it will occupy
+    vacates: tuple[str, ...] = ()  # those that its deletion empties, unless another thing claims them
+
+
+def resource_key(type_name: str, parents: Iterable[str], name: str) -> str:
+    """What both a declaration and a URN tell of a resource, on either front."""
+    return json.dumps([type_name, *parents, name])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def place_keys(places: Iterable[Hashable]) -> tuple[str, ...]:
+    return tuple(digest(place) for place in places)

@@ -1,0 +1,116 @@
+"""Counts the objects that an edit of a rule starts and stops mirroring."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+
+from truing.errors import TruingError
+from truing.kinds import GitTarget, KubeProvider, resource_of
+from truing.kube import Catalog, Client, Forbidden, Json, Resource, Selector
+from truing_provider.lifecycle.declaration import Declaration
+from truing_provider.lifecycle.reporting.findings import Impact, Mirrored
+
+# No object's content is fetched, least of all a Secret's.
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+_PAGE = 500
+_MOST_OBJECTS = 50_000
+_NEVER_MIRRORED = {
+    "": {"endpoints", "events", "pods"},
+    "apps": {"controllerrevisions"},
+    "batch": {"cronjobs", "jobs"},
+    "coordination.k8s.io": {"leases"},
+    "discovery.k8s.io": {"endpointslices"},
+    "events.k8s.io": {"events"},
+    "flowcontrol.apiserver.k8s.io": {"flowschemas", "prioritylevelconfigurations"},
+}
+_CLUSTER_CA = ("ConfigMap", "kube-root-ca.crt")  # in every namespace, and never mirrored
+
+Scope = tuple[str | None, str]  # a namespace, or None for all, and a label selector
+
+
+async def impact(client: Client, declared: Declaration, before: list[Json], after: list[Json]) -> Impact:
+    try:
+        catalog = await client.discover()
+        old, new = (_selected(catalog, items, declared.namespace) for items in (before, after))
+        remote = await _remote_source(client, declared)
+    except TruingError as error:
+        return Impact(unchecked=(declared.scrub(f"What it mirrors could not be counted: {error}"),))
+    unchecked = [f"The API {name} does not answer, so its kinds are left out." for name in catalog.failed]
+    if remote:
+        unchecked.append(f"Objects were not counted, for they are in the cluster of the KubeProvider {remote}.")
+
+    async def count(resource: Resource) -> Mirrored:
+        was, now = old.get(resource, set()), new.get(resource, set())
+        if not remote:
+            try:
+                had, has = await _objects(client, resource, was), await _objects(client, resource, now)
+                return Mirrored(group=resource.group, kind=resource.kind, starts=len(has - had), stops=len(had - has))
+            except TruingError as error:
+                unchecked.append(f"{resource.kind} objects could not be counted: {error}")
+        starts, stops = (None if differs else 0 for differs in (now - was, was - now))
+        return Mirrored(group=resource.group, kind=resource.kind, starts=starts, stops=stops)
+
+    changed = [resource for resource in old | new if old.get(resource) != new.get(resource)]
+    counted = await asyncio.gather(*map(count, changed))
+    mirrored = tuple(sorted(counted, key=lambda each: (each.group, each.kind)))
+    return Impact(mirrored=mirrored, unchecked=tuple(declared.scrub(sorted(unchecked))))
+
+
+def _selected(catalog: Catalog, items: list[Json], namespace: str | None) -> dict[Resource, set[Scope]]:
+    """A rule with a namespace selects namespaced kinds, and one without selects the others."""
+    selected: dict[Resource, set[Scope]] = {}
+    for item in items:
+        source = item.get("sourceNamespace") or namespace
+        scope = None if source == "*" else source, str(Selector.of(item.get("objectSelector") or {}))
+        for resource in _kinds(catalog, item, namespaced=namespace is not None):
+            selected.setdefault(resource, set()).add(scope)
+    return selected
+
+
+def _kinds(catalog: Catalog, item: Json, *, namespaced: bool) -> Iterator[Resource]:
+    plurals = {plural.lower() for plural in item.get("resources", ())}
+    groups, versions = (set(item.get(key) or ["*"]) for key in ("apiGroups", "apiVersions"))
+    matching = {
+        (each.resource.group, each.resource.plural)
+        for each in catalog.resources
+        if {"get", "list", "watch"} <= each.verbs
+        and each.resource.plural not in _NEVER_MIRRORED.get(each.resource.group, ())
+        and each.resource.namespaced == namespaced
+        and plurals & {"*", each.resource.plural}
+        and groups & {"*", each.resource.group}
+        and versions & {"*", each.resource.version}
+    }
+    if not item.get("apiGroups") and "*" not in plurals:  # a name that two groups serve then selects nothing
+        served = Counter(plural for _, plural in matching)
+        matching = {(group, plural) for group, plural in matching if served[plural] == 1}
+    return (each.resource for each in catalog.preferred() if (each.resource.group, each.resource.plural) in matching)
+
+
+async def _remote_source(client: Client, declared: Declaration) -> str | None:
+    """The KubeProvider of the rule's target, if that reads another cluster. One that cannot be read counts as local."""
+    found: Json | None = {"spec": declared.spec, "metadata": {"namespace": declared.namespace}}
+    for key, kind in (("gitTargetRef", GitTarget), ("kubeProviderRef", KubeProvider)):
+        if not found or not (reference := found["spec"].get(key)):
+            return None
+        namespace = reference.get("namespace") or found["metadata"]["namespace"]
+        try:
+            found = await client.find(resource_of(kind), reference["name"], namespace=namespace)
+        except Forbidden:
+            return None
+    return found["metadata"]["name"] if found and "secretRef" in found["spec"] else None
+
+
+async def _objects(client: Client, resource: Resource, scopes: set[Scope]) -> set[str]:
+    found: set[str] = set()
+    for namespace, selector in scopes:
+        query: Json = {"labelSelector": selector or None, "limit": _PAGE}
+        while True:
+            page = await client.request("GET", resource.path(namespace), query=query, accept=_METADATA_ONLY)
+            listed = (item["metadata"] for item in page.get("items") or ())
+            found.update(each["uid"] for each in listed if (resource.kind, each["name"]) != _CLUSTER_CA)
+            if len(found) > _MOST_OBJECTS:
+                raise TruingError(f"there are more than {_MOST_OBJECTS:,}")
+            if not (token := page["metadata"].get("continue")):
+                break
+            query["continue"] = token
+    return found

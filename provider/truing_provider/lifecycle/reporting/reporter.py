@@ -1,0 +1,119 @@
+"""A backend that reports on another: it plans as that one does, writes down each outcome, and never writes."""
+
+from typing import NoReturn
+
+import attrs
+
+from truing.errors import TruingError
+from truing.kinds.changes import Change, Risk
+from truing.kinds.validation import Problem
+from truing.kube import Json
+from truing_provider.lifecycle import differences
+from truing_provider.lifecycle.backend import Backend
+from truing_provider.lifecycle.declaration import Declaration, Recorded
+from truing_provider.lifecycle.differences import Diff
+from truing_provider.lifecycle.reporting import wording
+from truing_provider.lifecycle.reporting.findings import Finding, Operation
+from truing_provider.lifecycle.reporting.foresight import Foresight
+from truing_provider.lifecycle.reporting.journal import FINDINGS, Journal
+from truing_provider.lifecycle.run import Run, key_of
+
+_REAPPLIED = "No field changes, but it is applied again: the last `up` failed, or its mark of ownership is renewed."
+
+
+def refuse_writing() -> NoReturn:
+    """A report lets refused changes pass, so nothing at all may be written while one is being made."""
+    raise TruingError(f"{FINDINGS} is set, which is only for `truing preview`, so nothing is written. Unset it")
+
+
+class Reporter:
+    def __init__(self, backend: Backend, run: Run, journal: Journal, foresight: Foresight) -> None:
+        self._backend, self._run, self._journal, self._foresight = backend, run, journal, foresight
+
+    def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
+        return self._backend.complete(declared, old_inputs)
+
+    async def admit(self, declared: Declaration, *, is_new: bool) -> list[Problem]:
+        try:
+            refusals = [declared.tell(problem) for problem in await self._backend.admit(declared, is_new=is_new)]
+        except TruingError as error:
+            refusals = [str(error)]
+        if is_new:
+            if (changes := self._run.judged.pop(key_of(declared), None)) is None:
+                finding = wording.of_changes(Operation.CREATE, wording.given(declared), declared, declared)
+            else:
+                finding = wording.of_changes(Operation.ADOPT, changes, declared, declared)
+            if not refusals:
+                finding = attrs.evolve(finding, impact=await self._foresight.impact(declared, changes))
+            self._journal.note(declared, finding)
+        if refusals:
+            self._run.refused.add(key_of(declared))
+            self._journal.note(declared, Finding(refusals=wording.of_refusal(declared, refusals)))
+        return []
+
+    async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
+        old, refusals = recorded.declared, []
+        try:
+            if key_of(declared) not in self._run.refused:
+                diff = await self._backend.review(declared, recorded, diff)
+        except TruingError as error:
+            refusals = [str(error)]
+            self._run.refused.add(key_of(declared))
+        judged = self._run.judged.pop(key_of(declared), diff.changes)
+        if key_of(declared) in self._run.refused:
+            # As an update it ends in `refuse_writing`, and a replace might first delete what depends on it.
+            diff = Diff(changes=judged, reapply=True)
+        if diff.changes or diff.reapply:
+            operation = Operation.REPLACE if diff.replace_keys else Operation.UPDATE
+            finding = attrs.evolve(
+                wording.of_changes(operation, diff.changes, declared, old),
+                refusals=wording.of_refusal(declared, refusals, old),
+                impact=await self._foresight.impact(declared, diff.changes, old),
+            )
+            self._journal.note(declared, attrs.evolve(finding, reason=finding.reason or _REAPPLIED))
+        return diff
+
+    async def foresee_deletion(self, recorded: Recorded) -> None:
+        self._journal.note(recorded.declared, await self._foresight.deletion(recorded))
+
+    async def read(self, recorded: Recorded) -> Recorded | None:
+        seen = await self._backend.read(recorded)
+        if finding := _drift(recorded, seen):
+            self._journal.note(recorded.declared, attrs.evolve(finding, drift=True))
+        return seen
+
+    async def create(self, declared: Declaration) -> Recorded:
+        refuse_writing()
+
+    async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
+        refuse_writing()
+
+    async def delete(self, recorded: Recorded) -> None:
+        refuse_writing()
+
+    async def close(self) -> None:
+        await self._backend.close()
+
+
+def _drift(recorded: Recorded, seen: Recorded | None) -> Finding | None:
+    old = recorded.declared
+    if seen is None:
+        return Finding(operation=Operation.DELETE, risk=Risk.DATA_LOSS, reason="It was deleted outside Pulumi.")
+    changes = differences.between(old.inputs, seen.declared)
+    failure = seen.failure if seen.failure != recorded.failure else None
+    if not changes and not failure:
+        return None
+    finding = wording.of_changes(Operation.UPDATE, changes, seen.declared, old)
+    warnings = [_undoing(old, change) for change in differences.between(seen.declared.inputs, old)]
+    finding = attrs.evolve(finding, warnings=tuple(filter(None, warnings)))
+    if failure:
+        reason = old.scrub(f"{failure[0].upper()}{failure[1:]}.")
+        return attrs.evolve(finding, risk=max(finding.risk, Risk.CAUTION), reason=reason)
+    return finding
+
+
+def _undoing(declared: Declaration, change: Change) -> str | None:
+    if change.risk < Risk.DATA_LOSS:
+        return None
+    outcome = "is refused" if change.risk is Risk.REFUSED else "risks data"
+    return str(declared.scrub(f"Putting {declared.field(change.path)} back {outcome}. {change.reason}"))

@@ -1,0 +1,3 @@
+from tests.provider.conftest import _no_overrides, brokers, objects, sandbox_brokers, stack, topic
+
+__all__ = ["_no_overrides", "brokers", "objects", "sandbox_brokers", "stack", "topic"]
