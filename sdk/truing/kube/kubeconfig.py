@@ -1,7 +1,6 @@
 """Reads and merges kubeconfig documents. Errors name files, entries and fields, never values."""
 
 import base64
-import codecs
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import attrs
 
 from truing.kube.errors import KubeconfigError
+from truing.kube.saved_text import decode_saved
 
 MAX_FILE_BYTES = 16 << 20
 MAX_DEPTH = 32
@@ -98,15 +98,8 @@ def shown_path(path: Path) -> str:
 
 
 def decode(content: bytes, where: str) -> str:
-    """Text as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
     try:
-        return content.decode(encoding)
+        return decode_saved(content)
     except UnicodeDecodeError:
         raise KubeconfigError(f"{where} is neither UTF-8 nor UTF-16 text") from None
 
