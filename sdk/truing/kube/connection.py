@@ -10,7 +10,7 @@ from urllib.parse import SplitResult, urlsplit
 
 import attrs
 
-from truing.kube.errors import KubeconfigError, UnsafeFeature, UnsafeKubeconfig
+from truing.kube.errors import KubeconfigError, NoCluster, UnsafeFeature, UnsafeKubeconfig
 from truing.kube.kubeconfig import Section, Selection, decode, parse, parse_file, read_file, select
 from truing.kube.proxies import is_loopback, proxy_from_environment
 from truing.kube.resource import Json
@@ -58,7 +58,7 @@ class Connection:
         elif os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
             return cls.in_cluster()
         else:
-            raise KubeconfigError(f"no cluster is configured: set KUBECONFIG, or create {default}")
+            raise NoCluster(f"no cluster is configured: set KUBECONFIG, or create {default}")
         return _connection(select([parse_file(path) for path in files], context), tuple(files))
 
     @classmethod

@@ -17,6 +17,10 @@ class KubeconfigError(KubeError):
     """The cluster or the credentials cannot be worked out."""
 
 
+class NoCluster(KubeconfigError):
+    """No kubeconfig was named, there is none in the usual place, and this is not a Pod."""
+
+
 class UnsafeKubeconfig(KubeconfigError):
     """An untrusted kubeconfig asks for a `feature` that it may not have."""
 

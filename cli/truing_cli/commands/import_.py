@@ -1,0 +1,123 @@
+"""`truing import`: prints a Pulumi program for existing manifests, objects and broker topics."""
+
+import asyncio
+import os
+import sys
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+from click.core import ParameterSource
+
+if TYPE_CHECKING:
+    from pulumi_truing._importing import ClusterScope, Findings
+    from truing.brokers import BrokerAccess
+
+_MAX_PEM_BYTES = 4 << 20
+_CLUSTER_OPTIONS = ("all_namespaces", "kubeconfig", "context")
+_ACCESS_OPTIONS = ("tls", "ca", "cert", "key", "username", "mechanism")
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--live", is_flag=True, help="Read the cluster and the brokers, not files.")
+@click.option("-n", "--namespace", help="The namespace to read; for files, that of objects that name none.")
+@click.option("-A", "--all-namespaces", is_flag=True, help="Read every namespace, not the context's.")
+@click.option("--only", type=click.Choice(["kubernetes", "brokers"]), help="Read just one of the two.")
+@click.option("--skip-refused", is_flag=True, help="Print the program without what cannot be adopted as it is.")
+@click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, or the Pod's account.")
+@click.option("--context", help="Default: the kubeconfig's current context.")
+@click.option("--brokers", metavar="HOST:PORT,...", multiple=True, help="Every broker. Default: $TRUING_BROKERS.")
+@click.option("--tls", is_flag=True, help="Use TLS towards the brokers. --ca and --cert imply it.")
+@click.option("--ca", type=click.File("rb"), help="The authorities to trust. Default: the text in $TRUING_BROKER_CA.")
+@click.option("--cert", type=click.File("rb"), help="For mutual TLS. Default: the text in $TRUING_BROKER_CERT.")
+@click.option("--key", type=click.File("rb"), help="Its private key. Default: the text in $TRUING_BROKER_KEY.")
+@click.option("--username", envvar="TRUING_BROKER_USERNAME", help="Log in, with $TRUING_BROKER_PASSWORD.")
+@click.option("--mechanism", default="SCRAM-SHA-256", help="SCRAM-SHA-256 (the default) or PLAIN.")
+def command(files: tuple[str, ...], live: bool, namespace: str | None, skip_refused: bool, **options: Any) -> None:
+    """Print a Pulumi program that adopts what exists, and changes none of it.
+
+    FILE is a YAML or JSON manifest, a folder of them, or - for standard input. With --live, the objects and topics
+    come from the cluster and the brokers. Notes go to standard error.
+    """
+    if live == bool(files):
+        raise click.UsageError("give either files (- for standard input) or --live")
+    from pulumi_truing import _importing
+
+    if live:
+        access = _access(options)
+        findings = asyncio.run(_importing.find_live(_scope(namespace, options, needed=access is None), access))
+    else:
+        _refuse_options(tuple(options), "needs --live")
+        findings = _importing.find_in_files(files, sys.stdin.buffer, namespace)
+    usable = bool(findings.found) and (skip_refused or not findings.refusals)
+    program = _importing.write_program(findings) if usable else None
+    _tell(findings)
+    if program is None:
+        advice = "correct what is refused, or leave it out with --skip-refused"
+        raise click.ClickException(advice if findings.refusals else "found nothing to import")
+    click.echo(program.encode(), nl=False)  # as bytes, since Python source is UTF-8 whatever the terminal is
+
+
+def _tell(findings: "Findings") -> None:
+    lines = [f"note: {note}" for note in findings.notes] + [f"refused: {refusal}" for refusal in findings.refusals]
+    for line in lines:
+        click.echo(line, err=True)
+
+
+def _refuse_options(names: tuple[str, ...], why: str) -> None:
+    for name in names:
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name.replace('_', '-')} {why}")
+
+
+def _scope(namespace: str | None, options: dict[str, Any], *, needed: bool) -> "ClusterScope | None":
+    from pulumi_truing._importing import ClusterScope
+    from truing.kube import Connection
+    from truing.kube.errors import NoCluster
+
+    if options["only"] == "brokers":
+        _refuse_options(("namespace", *_CLUSTER_OPTIONS), "does not go with --only brokers")
+        return None
+    if namespace:
+        _refuse_options(("all_namespaces",), "does not go with --namespace")
+    try:
+        connection = Connection.load(options["kubeconfig"], context=options["context"])
+    except NoCluster:
+        if needed or namespace or any(options[name] for name in _CLUSTER_OPTIONS):
+            raise
+        return None
+    return ClusterScope(connection, None if options["all_namespaces"] else namespace or connection.namespace)
+
+
+def _access(options: dict[str, Any]) -> "BrokerAccess | None":
+    from truing.brokers import Auth, BrokerAccess, Tls
+
+    if options["only"] == "kubernetes":
+        _refuse_options(("brokers", *_ACCESS_OPTIONS), "does not go with --only kubernetes")
+        return None
+    if not (brokers := options["brokers"] or os.environ.get("TRUING_BROKERS")):
+        _refuse_options(("only", *_ACCESS_OPTIONS), "needs --brokers or TRUING_BROKERS")
+        return None
+    pems = {name: _pem(name, options[name]) for name in ("ca", "cert", "key")}
+    auth = None
+    if options["username"]:
+        if not (password := os.environ.get("TRUING_BROKER_PASSWORD")):
+            raise click.UsageError("a login needs its password in TRUING_BROKER_PASSWORD")
+        auth = Auth(options["mechanism"], options["username"], password)
+    else:
+        _refuse_options(("mechanism",), "needs --username")
+    return BrokerAccess(brokers, Tls(**pems) if options["tls"] or any(pems.values()) else None, auth)
+
+
+def _pem(name: str, file: BinaryIO | None) -> str | None:
+    from truing.kube.saved_text import decode_saved
+
+    if file is None:
+        return os.environ.get(f"TRUING_BROKER_{name.upper()}") or None
+    content = file.read(_MAX_PEM_BYTES + 1)
+    try:
+        if len(content) <= _MAX_PEM_BYTES and "-----BEGIN " in (text := decode_saved(content)):
+            return text
+    except UnicodeDecodeError:
+        pass
+    raise click.UsageError(f"--{name} must be a PEM file of at most {_MAX_PEM_BYTES >> 20} MiB")

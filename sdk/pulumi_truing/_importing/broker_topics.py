@@ -1,0 +1,66 @@
+"""Finds the topics on brokers."""
+
+import asyncio
+from collections.abc import Mapping
+
+from pulumi_truing._importing.credentials import is_credential
+from pulumi_truing._importing.findings import Findings, Found
+from pulumi_truing._importing.shortening import shortened
+from truing.brokers import BrokerAccess, TopicState, connect
+from truing.brokers.planning import observed_spec, plan_topic, wanted_topic
+from truing.brokers.steps import Create
+from truing.kinds.defaults import effective
+from truing.kinds.shape import shape_of
+from truing.kinds.validation import validate
+from truing_provider.catalog import RESOURCE_TYPES
+
+_TYPE = RESOURCE_TYPES["BrokerTopic"]
+_AT_ONCE = 32
+
+
+async def find_topics(findings: Findings, access: BrokerAccess, managed: Mapping[str, str]) -> None:
+    """`managed` names, for each topic that has one, the object that manages it."""
+    client = connect(access)
+    try:
+        wanted = []
+        for name in await client.list_topics():
+            if name in managed:
+                findings.note(f"skipped the broker topic {name}: {managed[name]} manages it")
+            elif name.startswith("_"):
+                findings.note(f"skipped the broker topic {name}: a name that starts with _ is internal")
+            else:
+                wanted.append(name)
+        for start in range(0, len(wanted), _AT_ONCE):
+            for state in await asyncio.gather(*map(client.describe, wanted[start : start + _AT_ONCE])):
+                if state:  # else it was deleted since the listing
+                    consider_topic(findings, state, access)
+    finally:
+        await client.close()
+
+
+def consider_topic(findings: Findings, state: TopicState, access: BrokerAccess) -> None:
+    subject = f"the broker topic {state.name}"
+    spec = observed_spec(state, effective(_TYPE.spec, {"partitions": state.partitions}))
+    problems = validate(_TYPE.settings, {"name": state.name, "brokers": access.brokers}) + validate(_TYPE.spec, spec)
+    for problem in problems:
+        findings.refuse(f"{subject}: {problem.describe(hide_value=is_credential(problem.path, problem.value))}")
+    if problems:
+        return
+    plan = plan_topic(wanted_topic(state.name, spec), state, state.capabilities)
+    if not all(isinstance(step, Create) for step in plan.steps):
+        findings.refuse(f"{subject}: its brokers disagree on {_disputed(state)}, so any program would change some")
+    elif plan.refusal:
+        findings.refuse(f"{subject}: {plan.refusal}")
+    else:
+        if state.missing_on:
+            findings.note(f"{subject} is missing on {', '.join(state.missing_on)}; `up` will create it there")
+        # The count was someone's choice, and nothing here stores an empty `config`.
+        short = {"partitions": state.partitions} | shortened(shape_of(_TYPE.spec), spec)
+        short = {key: value for key, value in short.items() if value != {}}
+        findings.add(Found(type=_TYPE, name=state.name, spec=short, access=access, origin=subject))
+
+
+def _disputed(state: TopicState) -> str:
+    accounts = [{"partitions": copy.partitions, **copy.config} for copy in state.copies]
+    keys = dict.fromkeys(key for account in accounts for key in account)
+    return ", ".join(key for key in keys if len({account.get(key) for account in accounts}) > 1) or "its settings"

@@ -1,0 +1,56 @@
+"""What an import has found: the resources to declare, and what to tell the user."""
+
+import attrs
+
+from truing.brokers import BrokerAccess
+from truing.errors import TruingError
+from truing.kube import Json
+from truing_provider.catalog import ResourceType
+
+Key = tuple[str, str, str]  # the type's name, the namespace or "", and the name
+
+
+class CannotImport(TruingError):
+    pass
+
+
+@attrs.frozen(kw_only=True)
+class Found:
+    """A thing to adopt. `spec` is valid, and as short as it can be."""
+
+    type: ResourceType
+    name: str
+    namespace: str | None = None
+    spec: Json = attrs.field(repr=False)
+    metadata: Json = attrs.field(factory=dict, repr=False)  # its labels and annotations, where it has any
+    access: BrokerAccess | None = None
+    origin: str = attrs.field(eq=False)
+
+    @property
+    def key(self) -> Key:
+        return self.type.name, self.namespace or "", self.name
+
+
+@attrs.define
+class Findings:
+    """`refusals` are about things that no program could adopt as they are. Neither list holds a credential."""
+
+    found: dict[Key, Found] = attrs.field(factory=dict)
+    notes: list[str] = attrs.field(factory=list)
+    refusals: list[str] = attrs.field(factory=list)
+
+    def note(self, text: str) -> None:
+        self.notes.append(_printable(text))
+
+    def refuse(self, text: str) -> None:
+        self.refusals.append(_printable(text))
+
+    def add(self, found: Found) -> None:
+        first = self.found.setdefault(found.key, found)
+        if first != found:
+            raise CannotImport(_printable(f"{first.origin} and {found.origin} differ; import only one of them"))
+
+
+def _printable(text: str) -> str:
+    """One line, whatever the names in it hold."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -1,0 +1,129 @@
+"""Judges one Kubernetes object: to be declared, skipped or refused."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+
+from pulumi_truing._importing.credentials import is_credential
+from pulumi_truing._importing.findings import Findings, Found
+from pulumi_truing._importing.shortening import shortened
+from truing.kinds import resource_of
+from truing.kinds.paths import Path
+from truing.kinds.shape import shape_of
+from truing.kinds.validation import Problem, validate
+from truing.kube import Json, Resource
+from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.lifecycle.owner import MARK_ANNOTATIONS, Mark
+
+TYPES: dict[Resource, ResourceType] = {resource_of(each.kind): each for each in RESOURCE_TYPES.values() if each.kind}
+
+_BY_KIND = {resource.kind: resource for resource in TYPES}
+_PARTS = ("apiVersion", "kind", "metadata", "spec", "status")
+_DECLARED_METADATA = ("name", "namespace", "labels", "annotations")
+_OTHER_METADATA = (
+    *("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "generateName"),
+    *("deletionTimestamp", "deletionGracePeriodSeconds", "finalizers", "ownerReferences"),
+)
+_BOOKKEEPING = ("kubectl.kubernetes.io/last-applied-configuration", *MARK_ANNOTATIONS)
+_OTHER_TOOLS = {
+    "meta.helm.sh/release-name": "Helm",
+    "argocd.argoproj.io/tracking-id": "Argo CD",
+    "kustomize.toolkit.fluxcd.io/name": "Flux",
+}
+
+
+def consider(findings: Findings, value: Any, place: Callable[[Path], str], namespace: str | None = None) -> None:
+    """`place` starts a message about the field at a path. `namespace` is for an object that names none."""
+    if not isinstance(value, dict) or not isinstance(value.get("kind"), str):
+        if isinstance(value, dict) and "apiVersion" in value and "spec" in value:
+            findings.refuse(f"{place(())}the object has no kind")
+        else:
+            findings.note(f"{place(())}skipped a document that is not a Kubernetes object")
+        return
+    subject = f"{place(())}{title(value)}"
+    resource = _BY_KIND.get(value["kind"])
+    group, slash, _ = str(value.get("apiVersion")).partition("/")
+    if resource is None or (slash and group != resource.group):
+        of_group = f" of {group[:253]}" if resource else ""
+        findings.note(f"{place(())}skipped {title(value)}{of_group}: Truing has no resource for this kind")
+    elif problems := list(_problems(resource, value, namespace)):
+        for problem in problems:
+            hidden = is_credential(problem.path, problem.value)
+            findings.refuse(f"{place(problem.path)}{title(value)}: {problem.describe(False, hide_value=hidden)}")
+    elif value["metadata"].get("deletionTimestamp"):
+        findings.note(f"{place(())}skipped {title(value)}: it is being deleted")
+    else:
+        settings = _settings(resource, value["metadata"], namespace)
+        findings.add(
+            Found(
+                type=TYPES[resource],
+                name=settings["name"],
+                namespace=settings.get("namespace"),
+                spec=shortened(shape_of(TYPES[resource].spec), value["spec"]),
+                metadata={
+                    key: dict(sorted(settings[key].items())) for key in ("labels", "annotations") if key in settings
+                },
+                origin=subject,
+            )
+        )
+        for remark in _remarks(value):
+            findings.note(f"{subject} {remark}")
+
+
+def title(value: Json) -> str:
+    metadata = value.get("metadata")
+    parts = [metadata.get(key) for key in ("namespace", "name")] if isinstance(metadata, dict) else []
+    address = "/".join(str(part)[:253] for part in parts if part and isinstance(part, str | int))
+    return f"{value['kind'][:63]} {address}".rstrip()
+
+
+def _settings(resource: Resource, metadata: Json, namespace: str | None) -> Json:
+    settings = {key: metadata.get(key) for key in _DECLARED_METADATA}
+    if settings["namespace"] in (None, ""):
+        settings["namespace"] = namespace
+    if not resource.namespaced:
+        del settings["namespace"]  # as the API server ignores it
+    if isinstance(annotations := settings["annotations"], dict):
+        settings["annotations"] = {key: text for key, text in annotations.items() if key not in _BOOKKEEPING}
+    return {key: given for key, given in settings.items() if given not in (None, "", {})}
+
+
+def _problems(resource: Resource, value: Json, namespace: str | None) -> Iterator[Problem]:
+    if value.get("apiVersion") != resource.api_version:
+        yield Problem(("apiVersion",), value.get("apiVersion"), f"must be {resource.api_version}")
+        return
+    yield from (Problem((key,), None, "is not a known field") for key in value if key not in _PARTS)
+    metadata = value.get("metadata")
+    if not isinstance(metadata, dict) or metadata.get("name") in (None, ""):
+        yield Problem(("metadata", "name"), None, "is required")
+        return
+    for key in metadata:
+        if key not in _DECLARED_METADATA + _OTHER_METADATA:
+            yield Problem(("metadata", key), None, "is not a known field")
+    for part, model, data in (
+        ("metadata", TYPES[resource].settings, _settings(resource, metadata, namespace)),
+        ("spec", TYPES[resource].spec, value.get("spec")),
+    ):
+        for problem in validate(model, data):
+            unquoted = problem.message == "must be a string" and isinstance(problem.value, int | float)
+            message = "must be a string, so put it in quotes" if unquoted else problem.message
+            yield attrs.evolve(problem, path=(part, *problem.path), message=message)
+
+
+def _remarks(value: Json) -> Iterator[str]:
+    metadata = value["metadata"]
+    if (mark := Mark.of(value)) and mark.releasable:
+        yield f"is released by the stack {mark.owner.stack_name}; remove it from that program"
+    elif mark:
+        yield (
+            f"belongs to the stack {mark.owner.stack_name}, so another stack's `up` will refuse it. "
+            'Apply it there with retain_on_delete=True and remove it there, or write adopt="force"'
+        )
+    for key, tool in _OTHER_TOOLS.items():
+        if any(key in (metadata.get(part) or ()) for part in ("labels", "annotations")):
+            yield f"is also managed by {tool}, which may overwrite or delete it until it is released there"
+    if metadata.get("ownerReferences"):
+        yield "has ownerReferences, which the program leaves as they are: its owner may change or delete it"
+    if metadata.get("finalizers") and not metadata.get("uid"):  # on a stored object they are a controller's
+        yield "has finalizers, which the program neither sets nor removes"
