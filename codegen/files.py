@@ -5,6 +5,7 @@ from pathlib import Path
 from codegen import python_sdk, reference
 from truing.kinds import KINDS, resource_of
 from truing.kinds.definitions import crds_yaml
+from truing_controllers import manifests
 from truing_provider.package_schema import package_schema_text
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +18,8 @@ def generated() -> dict[str, str]:
     files = {"schema.json": package_schema_text()}
     for kind in KINDS:
         files[f"deploy/crds/{resource_of(kind).plural}.yaml"] = f"# {NOTICE}\n{crds_yaml([kind])}"
+    for name, objects in (("operator", manifests.manifests()), ("optional/mirror-rbac", manifests.mirror_grant())):
+        files[f"deploy/{name}.yaml"] = f"# {NOTICE.replace(' from the models', '')}\n{manifests.as_yaml(objects)}"
     for name, text in reference.pages().items():
         files[f"docs/reference/{name}"] = f"<!-- {NOTICE} -->\n\n{text}"
     for name, text in python_sdk.modules().items():

@@ -24,7 +24,7 @@ _OPTIONS = (
         flag_value=False,
         default=True,
         type=bool,
-        help="Do not run the operator. (This version has none to run.)",
+        help="Do not run the operator.",
     ),
 )
 
@@ -51,16 +51,19 @@ def run(argv: tuple[str, ...], **options: Any) -> None:
     from truing.testing.foreground import run_in_foreground
 
     sandbox = Sandbox(**options)
-    raise SystemExit(
-        run_in_foreground(sandbox, argv, on_ready=lambda: click.echo(f"Sandbox ready in {sandbox.directory}", err=True))
-    )
+
+    def announce() -> None:
+        _tell_of(sandbox.operator.skipped)
+        click.echo(f"Sandbox ready in {sandbox.directory}", err=True)
+
+    raise SystemExit(run_in_foreground(sandbox, argv, on_ready=announce))
 
 
 @command.command()
 @_sandbox_options
 def up(**options: Any) -> None:
     """Start a sandbox in the background."""
-    _background().up(**options)
+    _tell_of(_background().up(**options))
     click.echo('Sandbox ready. Use it with: eval "$(truing sandbox env)"', err=True)
 
 
@@ -74,6 +77,11 @@ def env() -> None:
 def down() -> None:
     """Stop the background sandbox, and delete its data."""
     click.echo("Sandbox stopped." if _background().down() else "No sandbox is running.", err=True)
+
+
+def _tell_of(skipped: list[str]) -> None:
+    for line in skipped:
+        click.echo(f"The controller {line}.", err=True)
 
 
 def _background() -> Any:

@@ -29,8 +29,8 @@ _STOP_TIMEOUT = 20
 _FLOCK = struct.Struct("hhqqi4x")  # Linux's struct flock: type, whence, start, length, pid
 
 
-def up(*, brokers: int, crds: Sequence[Path] | None, operator: bool, real_brokers: bool) -> None:
-    """Starts the background sandbox, and returns when it is ready."""
+def up(*, brokers: int, crds: Sequence[Path] | None, operator: bool, real_brokers: bool) -> list[str]:
+    """Starts the background sandbox, and when it is ready returns why any controller does not run."""
     programs(*PROGRAMS)  # here, where the progress bar is seen
     options = {"brokers": brokers, "crds": crds, "operator": operator, "real_brokers": real_brokers}
     log = _state_directory() / "log"
@@ -52,8 +52,10 @@ def up(*, brokers: int, crds: Sequence[Path] | None, operator: bool, real_broker
         try:
             with owner.stdout:
                 answer = owner.stdout.read()
-            if answer != _READY:
+            verdict, *skipped = answer.split("\n")
+            if verdict != _READY:
                 raise SandboxError(answer or f"the sandbox ended while starting; see {log}")
+            return skipped
         except BaseException:
             owner.terminate()
             owner.wait()
@@ -120,7 +122,8 @@ def _own(sandbox: Sandbox) -> None:
                 _state_file().touch(mode=0o600)
                 _state_file().write_text(json.dumps(state))
                 os.chdir("/")
-                _answer(_READY)  # raises, and so stops the sandbox, if `up` was killed meanwhile
+                # It raises, and so stops the sandbox, if `up` was killed meanwhile.
+                _answer("\n".join([_READY, *sandbox.operator.skipped]))
                 while True:
                     time.sleep(1)  # not signal.pause(), which misses a signal that a broker's thread receives
         finally:

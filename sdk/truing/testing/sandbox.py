@@ -21,6 +21,7 @@ from truing.testing.programs import programs, supported_platform
 if TYPE_CHECKING:
     from truing.testing.broker import StandInBroker
     from truing.testing.control_plane import ControlPlane
+    from truing.testing.operator_process import SandboxOperator
     from truing.testing.rivvend import RealBroker
     from truing.testing.supervisor import Argument, Process, Supervisor
 
@@ -45,13 +46,14 @@ class _Running:
     control_plane: "ControlPlane"
     brokers: "list[StandInBroker | RealBroker]"
     environment: Environment
+    operator: "SandboxOperator"
 
 
 class Sandbox:
     """Real etcd and kube-apiserver, brokers, and a private Pulumi backend, all gone when this process ends.
 
     `crds` are folders, files or objects that are installed in place of Truing's own. The brokers are stand-ins unless
-    `real_brokers`. `operator` has no effect yet, because Truing has no operator to start.
+    `real_brokers`. With `operator`, the controllers whose CRDs are installed run, under the RBAC of `deploy/`.
     """
 
     def __init__(
@@ -78,11 +80,12 @@ class Sandbox:
         self.stop()
 
     def start(self) -> Self:
-        """Returns when the API server serves the CRDs. If it fails, nothing is left running."""
+        """Returns when the CRDs are served and the operator is ready. If it fails, nothing is left running."""
         if self._state:
             raise SandboxError("the sandbox is already running")
         supported_platform()  # the imports below need Linux
         from truing.testing.control_plane import ControlPlane
+        from truing.testing.operator_process import SandboxOperator
         from truing.testing.supervisor import Supervisor
 
         crds = own_crds() if self._crds is None else read_crds(self._crds)
@@ -98,8 +101,13 @@ class Sandbox:
             declare_main_cluster(control_plane.admin, install_crds(control_plane.admin, crds), addresses)
             control_plane.start_controllers()
             environment = prepare_environment(supervisor.directory, control_plane.kubeconfig, addresses)
-            self._state = _Running(supervisor, control_plane, brokers, environment)
-            # An operator starts here, if self._wants_operator: supervisor.serve("operator", argv, self.env).
+            operator = SandboxOperator(supervisor, control_plane, environment.applied_to(os.environ))
+            self._cleanup.callback(operator.close)
+            self._state = _Running(supervisor, control_plane, brokers, environment, operator)
+            if self._wants_operator and self._crds is None:
+                operator.start()
+            elif self._wants_operator:
+                operator.start_if_useful()
         except BaseException:
             self.stop()
             raise
@@ -127,6 +135,11 @@ class Sandbox:
     @property
     def broker_addresses(self) -> list[str]:
         return [broker.address for broker in self._running.brokers]
+
+    @property
+    def operator(self) -> "SandboxOperator":
+        """Has `start`, `stop` and `kill`, also in a sandbox that was started without it."""
+        return self._running.operator
 
     @property
     def environment(self) -> Environment:

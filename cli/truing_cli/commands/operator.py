@@ -1,0 +1,125 @@
+"""`truing operator`: runs the controllers."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+_CONTROLLERS = ("topics", "watch-rules")
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_YEAR = 365 * 24 * 3600
+# These say how this process runs, which a Deployment decides for itself.
+_NOT_DEPLOYED = {"leader_elect", "lease_namespace", "metrics_address", "work_folder", "default_known_hosts"}
+
+
+def _listed(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    """Repeated, comma-separated, or both."""
+    values = tuple(dict.fromkeys(part.strip() for text in given for part in text.split(",")))
+    for value in values:
+        if option.name == "controllers" and value not in _CONTROLLERS:
+            raise click.BadParameter(f"{value!r} is not one of {', '.join(_CONTROLLERS)}")
+        if option.name == "namespaces" and not _NAMESPACE.fullmatch(value):
+            raise click.BadParameter(f"{value!r} is not the name of a namespace")
+    return values
+
+
+def _names(*flags: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    return click.option(*flags, multiple=True, callback=_listed, metavar=metavar, help=help)
+
+
+def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
+    def check(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
+        if seconds is not None and not 0 < seconds <= _YEAR:
+            raise click.BadParameter(f"must be more than 0 seconds and at most a year, not {seconds:g}")
+        return seconds
+
+    return click.option(*flags, type=float, callback=check, metavar="SECONDS", help=help)
+
+
+@click.command("operator")
+@_names(
+    "--controllers", metavar="NAME,...", help="topics, watch-rules or both. By default, those whose CRDs are there."
+)
+@_names("--namespaces", "--namespace", "-n", metavar="NAME,...", help="Watch only these. By default, all.")
+@click.option("--leader-elect", is_flag=True, help="Work only while holding the Lease truing-operator.")
+@click.option("--lease-namespace", metavar="NAME", help="Where that Lease is. By default, the context's or the Pod's.")
+@click.option("--metrics-address", metavar="[HOST]:PORT", help="Serve /metrics, /healthz and /readyz there.")
+@click.option("--no-events", is_flag=True, help="Write no Events about changes of readiness.")
+@click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
+@click.option(
+    "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
+)
+@_seconds("--topic-resync", "resync", help="How often a topic is compared with its brokers.  [default: 120]")
+@_seconds("--topic-retry", "retry", help="The wait after an error, or for a cluster.  [default: 30]")
+@_seconds("--broker-timeout", help="How long a broker may stay silent.  [default: 10]")
+@_names("--in-cluster-kube-providers", metavar="NS/NAME,...", help="KubeProviders that may use the operator's account.")
+@click.option("--allow-file-remotes", is_flag=True, help="Accept file:// Git remotes.")
+@click.option("--allow-http-credentials", is_flag=True, help="Send Git credentials over plain HTTP.")
+@click.option("--default-known-hosts", type=click.File(errors="replace"), help="For GitProviders that name none.")
+@click.option("--work-folder", type=click.Path(file_okay=False, path_type=Path), help="Where repositories are cloned.")
+@_seconds("--settle-quiet", help="How long a target's rules must be quiet before they take effect.")
+@_seconds("--push-interval", help="The least time between two pushes to a branch.")
+@_seconds("--fetch-interval", help="How often an idle branch looks for others' commits.")
+@_seconds("--discovery-interval", help="How often a source cluster's types are read again.")
+@_seconds("--git-retry", "retry_interval", help="The longest wait before a failed watch-rule step is repeated.")
+@_seconds("--git-timeout", help="How long one Git command may take.")
+@click.option("--check", is_flag=True, help="Say which controllers the cluster's CRDs allow, and exit.")
+@click.option("--print-manifests", is_flag=True, help="Print the RBAC and Deployment for these options, and exit.")
+@click.option("--image", metavar="NAME", help="The image in that Deployment.")
+def command(*, check: bool, print_manifests: bool, image: str | None, **options: Any) -> None:
+    """Run the controllers, against the current kubeconfig or the Pod's cluster."""
+    from truing.reconcile import configure_logging
+    from truing_controllers import manifests, running, topics, watch_rules
+
+    topic_settings, watch_rule_settings = _settings(topics.Settings, options), _settings(watch_rules.Settings, options)
+    chosen = options["controllers"] or _CONTROLLERS
+    if print_manifests:
+        objects = manifests.manifests(
+            controllers=chosen,
+            namespaces=options["namespaces"],
+            mirrors_in_cluster="watch-rules" in chosen and bool(options["in_cluster_kube_providers"]),
+            arguments=list(_deployed_arguments(options)),
+            image=image,
+        )
+        click.echo(manifests.as_yaml(objects), nl=False)
+    elif check:
+        obstacles = running.survey(chosen)
+        for name, why in obstacles.items():
+            click.echo(f"{name}: {why or 'ok'}")
+        raise SystemExit(any(obstacles.values()) and 1)
+    else:
+        configure_logging(options["log_format"], options["log_level"].upper())
+        running.build_operator(
+            options["controllers"] or running.runnable_controllers(),
+            namespaces=options["namespaces"],
+            leader_elect=options["leader_elect"],
+            lease_namespace=options["lease_namespace"],
+            address=options["metrics_address"],
+            events=not options["no_events"],
+            topic_settings=topic_settings,
+            watch_rule_settings=watch_rule_settings,
+        ).main()
+
+
+def _settings(cls: Any, options: dict[str, Any]) -> Any:
+    """Options are named as the fields of a controller's Settings, which hold the defaults."""
+    import attrs
+
+    given = {name: options[name] for name in attrs.fields_dict(cls) if options.get(name) is not None}
+    if "default_known_hosts" in given:
+        given["default_known_hosts"] = given["default_known_hosts"].read()
+    return cls(**given)
+
+
+def _deployed_arguments(options: dict[str, Any]) -> Iterator[str]:
+    context = click.get_current_context()
+    for option in command.params:
+        name = option.name or ""
+        if name not in options or context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT:
+            continue
+        if name in _NOT_DEPLOYED:
+            raise click.UsageError(f"{option.opts[0]} does not go with --print-manifests: edit the Deployment instead")
+        value = options[name]
+        yield option.opts[0] + ("" if value is True else f"={','.join(value) if isinstance(value, tuple) else value}")

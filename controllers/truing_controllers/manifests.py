@@ -1,0 +1,125 @@
+"""The objects that run the operator in a cluster, with no more rights than its options need."""
+
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+
+import yaml
+
+from truing.kube import Json
+from truing_controllers.catalog import CONTROLLERS
+from truing_controllers.watch_rules import MIRROR_PERMISSIONS
+
+NAME = "truing-operator"
+HOME = "truing-system"
+_PORT = 8080
+_USER = 65532
+_RBAC = "rbac.authorization.k8s.io"
+_LEASE_PERMISSIONS: tuple[Json, ...] = (
+    {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["create"]},  # cannot be held to a name
+    {
+        "apiGroups": ["coordination.k8s.io"],
+        "resources": ["leases"],
+        "resourceNames": [NAME],
+        "verbs": ["get", "update"],
+    },
+)
+
+
+def manifests(
+    *,
+    controllers: Iterable[str] = CONTROLLERS,
+    namespaces: Sequence[str] = (),
+    mirrors_in_cluster: bool = False,
+    arguments: Sequence[str] = (),
+    image: str | None = None,
+) -> list[Json]:
+    """`arguments` are added to the container's command line."""
+    home = _object("v1", "Namespace", HOME)
+    home["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] = "restricted"
+    objects = [home, _object("v1", "ServiceAccount", NAME, HOME), *_grant(f"{NAME}-lease", _LEASE_PERMISSIONS, HOME)]
+    for name in controllers:
+        needs = CONTROLLERS[name]
+        for namespace in namespaces if namespaces and needs.namespaced else [None]:
+            objects += _grant(f"{NAME}-{name}", needs.permissions, namespace)
+    if mirrors_in_cluster:
+        objects += mirror_grant()
+    return [*objects, _deployment(image or f"{NAME}:{version('pulumi-truing')}", arguments)]
+
+
+def mirror_grant() -> list[Json]:
+    """Lets in-cluster KubeProviders read everything, Secrets too."""
+    return _grant(f"{NAME}-mirror", MIRROR_PERMISSIONS, None)
+
+
+def as_yaml(objects: Iterable[Json]) -> str:
+    return yaml.dump_all(objects, Dumper=_WithoutAliases, sort_keys=False, explicit_start=True)
+
+
+class _WithoutAliases(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _object(api_version: str, kind: str, name: str, namespace: str | None = None, **fields: object) -> Json:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {}), "labels": _labels()}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def _labels() -> dict[str, str]:
+    return {"app.kubernetes.io/name": NAME}
+
+
+def _grant(name: str, rules: Iterable[Json], namespace: str | None) -> list[Json]:
+    role = "Role" if namespace else "ClusterRole"
+    return [
+        _object(f"{_RBAC}/v1", role, name, namespace, rules=list(rules)),
+        _object(
+            f"{_RBAC}/v1",
+            f"{role}Binding",
+            name,
+            namespace,
+            roleRef={"apiGroup": _RBAC, "kind": role, "name": name},
+            subjects=[{"kind": "ServiceAccount", "name": NAME, "namespace": HOME}],
+        ),
+    ]
+
+
+def _deployment(image: str, arguments: Sequence[str]) -> Json:
+    container = {
+        "name": "operator",
+        "image": image,
+        "args": ["operator", "--leader-elect", f"--metrics-address=:{_PORT}", *arguments],
+        "ports": [{"name": "metrics", "containerPort": _PORT}],
+        "livenessProbe": {"httpGet": {"path": "/healthz", "port": "metrics"}, "periodSeconds": 20, "timeoutSeconds": 5},
+        "readinessProbe": {"httpGet": {"path": "/readyz", "port": "metrics"}, "timeoutSeconds": 5},
+        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "1Gi"}},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
+    }
+    pod = {
+        "serviceAccountName": NAME,
+        "terminationGracePeriodSeconds": 45,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": _USER,
+            "runAsGroup": _USER,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "topologySpreadConstraints": [
+            {
+                "maxSkew": 1,
+                "topologyKey": "kubernetes.io/hostname",
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": _labels()},
+            }
+        ],
+        "containers": [container],
+        "volumes": [{"name": "tmp", "emptyDir": {}}],
+    }
+    template = {"metadata": {"labels": _labels()}, "spec": pod}
+    spec = {"replicas": 2, "selector": {"matchLabels": _labels()}, "template": template}
+    return _object("apps/v1", "Deployment", NAME, HOME, spec=spec)

@@ -1,0 +1,61 @@
+"""Builds the operator that `truing operator` runs."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Sequence
+
+from truing.errors import TruingError
+from truing.kube import Client
+from truing.reconcile import LeaderElection, Operator
+from truing_controllers import topics, watch_rules
+from truing_controllers.catalog import CONTROLLERS, obstacle
+from truing_controllers.manifests import NAME
+
+log = logging.getLogger("truing.operator")
+
+
+def survey(names: Iterable[str]) -> dict[str, str | None]:
+    """For each controller, what keeps it from running on the current cluster, or None."""
+
+    async def ask() -> dict[str, str | None]:
+        async with Client() as client:
+            return {name: await obstacle(client, name) for name in names}
+
+    return asyncio.run(ask())
+
+
+def runnable_controllers() -> list[str]:
+    obstacles = survey(CONTROLLERS)
+    told = [f"{name} does not run: {why}" for name, why in obstacles.items() if why]
+    if len(told) == len(obstacles):
+        raise TruingError(f"{'; '.join(told)}. Install the CRDs: truing crds | kubectl apply --server-side -f -")
+    for line in told:
+        log.warning("%s", line)
+    return [name for name, why in obstacles.items() if not why]
+
+
+def build_operator(
+    controllers: Sequence[str],
+    *,
+    namespaces: Sequence[str],
+    leader_elect: bool,
+    lease_namespace: str | None,
+    address: str | None,
+    events: bool,
+    topic_settings: topics.Settings,
+    watch_rule_settings: watch_rules.Settings,
+) -> Operator:
+    election = LeaderElection(NAME, namespace=lease_namespace) if leader_elect else None
+    chosen = [topics.TopicController(topic_settings)] if "topics" in controllers else []
+    operator = Operator(
+        *(each.controller for each in chosen),
+        services=[each.service for each in chosen],
+        namespaces=namespaces or None,
+        leader_election=election,
+        address=address,
+        events=events,
+    )
+    if "watch-rules" in controllers and (install := getattr(watch_rules, "install", None)):
+        install(operator, watch_rule_settings)
+    log.info("running %s in %s", " and ".join(controllers), ", ".join(namespaces) or "all namespaces")
+    return operator

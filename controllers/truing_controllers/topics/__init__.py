@@ -1,0 +1,5 @@
+"""The controller that turns RivvenTopics into topics on brokers. See docs/topic-controller.md."""
+
+from truing_controllers.topics.controller import PERMISSIONS, Settings, TopicController
+
+__all__ = ["PERMISSIONS", "Settings", "TopicController"]

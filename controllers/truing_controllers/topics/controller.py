@@ -1,0 +1,112 @@
+"""Puts the topic controller together: its settings, permissions and metrics."""
+
+import math
+
+import attrs
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from truing.errors import TruingError
+from truing.kube import Json
+from truing.reconcile import (
+    Backoff,
+    Controller,
+    Failed,
+    Key,
+    Operator,
+    Outcome,
+    Stalled,
+    annotations_changed,
+    any_of,
+    generation_changed,
+)
+from truing_controllers.topics.claims import FINALIZER, TOPICS, claim_of, cluster_of
+from truing_controllers.topics.clusters import CLUSTERS, Connections
+from truing_controllers.topics.reconciler import Reconciler
+from truing_controllers.topics.status import summarize
+
+_RUNS_PER_CLUSTER = 8
+_RUNS = 8 * _RUNS_PER_CLUSTER
+_SECRET_LIFETIME = 5.0
+
+PERMISSIONS: tuple[Json, ...] = (
+    {"apiGroups": [TOPICS.group], "resources": [TOPICS.plural], "verbs": ["get", "list", "watch", "patch"]},
+    {"apiGroups": [TOPICS.group], "resources": [f"{TOPICS.plural}/status"], "verbs": ["patch"]},
+    {"apiGroups": [CLUSTERS.group], "resources": [CLUSTERS.plural], "verbs": ["get", "list", "watch"]},
+    {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]},
+    {"apiGroups": [""], "resources": ["events"], "verbs": ["create"]},
+)
+
+
+def _positive(_: object, field: "attrs.Attribute[float]", seconds: float) -> None:
+    if not 0 < seconds < math.inf:
+        raise TruingError(f"{field.name} must be more than 0 seconds, not {seconds}")
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """Times are in seconds."""
+
+    resync: float = attrs.field(default=120.0, validator=_positive)
+    """How often a topic is compared with its brokers."""
+    retry: float = attrs.field(default=30.0, validator=_positive)
+    """The wait after an error, or for a cluster."""
+    broker_timeout: float = attrs.field(default=10.0, validator=_positive)
+    """How long a broker may stay silent."""
+
+
+class TopicController:
+    """Run it as `Operator(it.controller, services=[it.service])`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._metrics = _Metrics()
+        self._connections = Connections(
+            timeout=settings.broker_timeout,
+            secret_lifetime=min(_SECRET_LIFETIME, settings.retry / 2),
+            idle_lifetime=settings.resync + settings.retry,
+        )
+        reconciler = Reconciler(self._connections, retry=settings.retry)
+        self.controller = Controller(
+            TOPICS,
+            reconciler.reconcile,
+            cleanup=reconciler.cleanup,
+            finalizer=FINALIZER,
+            when=any_of(generation_changed, annotations_changed),
+            concurrency=_RUNS,
+            group_by=cluster_of,
+            group_concurrency=_RUNS_PER_CLUSTER,
+            resync=settings.resync,
+            backoff=Backoff.fixed(settings.retry),
+            timeout=12 * max(settings.broker_timeout, 10),
+            conditions=True,
+            summarize=summarize,
+            observe=self._metrics.observe,
+        )
+
+    async def service(self, operator: Operator) -> None:
+        """Keeps the broker connections and the metrics, which therefore only the leading replica has."""
+        topics = operator.cache(TOPICS)
+        operator.cache(CLUSTERS)  # The operator is not ready without it.
+        self._metrics.managed.set_function(lambda: sum(claim_of(topic) is not None for topic in topics.list()))
+        operator.registry.register(self._metrics.registry)
+        try:
+            await self._connections.keep()
+        finally:
+            operator.registry.unregister(self._metrics.registry)
+
+
+class _Metrics:
+    """Under the names that upstream's operator uses."""
+
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        self._runs = Counter("rivven_topic_reconciliations_total", "Runs.", registry=registry)
+        self._errors = Counter(
+            "rivven_topic_reconciliation_errors_total", "Runs that ended in phase Error or Failed.", registry=registry
+        )
+        self._seconds = Histogram("rivven_topic_reconciliation_duration_seconds", "Time per run.", registry=registry)
+        self.managed = Gauge("rivven_topic_managed_total", "RivvenTopics that own a topic.", registry=registry)
+
+    def observe(self, _: Key, outcome: Outcome, seconds: float) -> None:
+        self._runs.inc()
+        self._errors.inc(isinstance(outcome, Failed | Stalled))
+        self._seconds.observe(seconds)

@@ -1,0 +1,165 @@
+"""Brings one topic into line, or deletes it. The claim is stored before the first write to a broker."""
+
+import asyncio
+import contextlib
+import weakref
+from collections.abc import Awaitable, Callable
+
+from truing.brokers import BrokerAccess, BrokerError, ClusterClient, TopicPlan
+from truing.brokers.locating import endpoints
+from truing.brokers.planning import plan_topic
+from truing.brokers.steps import Create, SetConfig, SetPartitions
+from truing.kube import Conflict, Json
+from truing.reconcile import Context, Failed, Key, Outcome, Progressing, Ready, Stalled, Stop, WatchFailed
+from truing_controllers.topics import status
+from truing_controllers.topics.claims import CLAIMED, FINALIZER, TOPICS, Claim, claim_of, referenced_cluster
+from truing_controllers.topics.clusters import CLUSTERS, Connections, read_cluster
+from truing_controllers.topics.rivals import find_winner
+from truing_controllers.topics.spec import problems_of, wanted_by
+
+_LET_GO = "To remove the object and leave the topic, set spec.deleteOnRemove to false"
+_REPAIRS = {Create: "re-created it", SetPartitions: "added partitions", SetConfig: "restored its config"}
+
+
+class Reconciler:
+    def __init__(self, connections: Connections, *, retry: float) -> None:
+        self._connections, self._retry = connections, retry
+        self._claiming: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+
+    async def reconcile(self, topic: Json, ctx: Context) -> Outcome:
+        return await _reported(self._converge, topic, ctx)
+
+    async def cleanup(self, topic: Json, ctx: Context) -> Outcome:
+        outcome = await _reported(self._delete, topic, ctx)
+        if isinstance(outcome, Failed):
+            return Failed(outcome.reason, f"cannot delete the topic: {outcome.message}. {_LET_GO}")
+        return outcome
+
+    async def _converge(self, topic: Json, ctx: Context) -> Outcome:
+        key, claim = referenced_cluster(topic), claim_of(topic)
+        if problems := problems_of(topic):
+            return Stalled("ValidationFailed", "; ".join(problems))
+        if claim and claim.cluster != key:
+            return Stalled(
+                "ClusterRefChanged",
+                f"the topic is on RivvenCluster {claim.cluster}, and its messages cannot move to {key}: "
+                "change clusterRef back, or delete this object and create it again",
+            )
+        if (cluster := await read_cluster(ctx, key)) is None:
+            return Progressing("ClusterNotFound", f"there is no RivvenCluster {key}", requeue_after=self._retry)
+        if not (brokers := endpoints(cluster)):
+            return Progressing("NoReadyBrokers", f"RivvenCluster {key} has no ready broker", requeue_after=self._retry)
+        _yield_to(await find_winner(ctx, topic, brokers), ctx)
+        access = await self._connections.access_to(ctx, cluster)
+        with self._connections.client_for(access) as client:
+            return await self._bring_into_line(topic, ctx, access, client)
+
+    async def _bring_into_line(self, topic: Json, ctx: Context, access: BrokerAccess, client: ClusterClient) -> Outcome:
+        wanted = wanted_by(topic)
+        state = await client.describe(wanted.name)
+        plan = plan_topic(wanted, state, client.capabilities)
+        if plan.refusal:
+            status.report_observed(ctx, state)
+            return Stalled("PartitionDecrease", plan.refusal)
+        await self._claim(topic, ctx, access)
+        status.report_observed(ctx, state)
+        if plan.steps:
+            ctx.ensure_leading()
+            await client.apply(plan)
+            state = await client.describe(wanted.name)
+            status.report_observed(ctx, state)
+            if plan_topic(wanted, state, client.capabilities).steps:
+                return Failed("NotConverged", "the brokers accepted the changes, but do not report them")
+            if status.was_synced(topic):
+                await ctx.event("Repaired", _repairs(plan), warning=True)
+        status.report_synced(ctx, topic, client.capabilities, changed=bool(plan.steps))
+        return Ready("TopicReady", "the topic is ready")
+
+    async def _claim(self, topic: Json, ctx: Context, access: BrokerAccess) -> None:
+        claim = str(Claim.on(referenced_cluster(topic), access.brokers))
+        if claim_of(topic):
+            ctx.set_condition(CLAIMED, True, "Owner", claim)
+            return
+        # Two objects of one second must not both find that the other has no claim yet.
+        async with self._claiming.setdefault(ctx.key.name, asyncio.Lock()):
+            _yield_to(await find_winner(ctx, topic, access.brokers, confirm=True), ctx)
+            kept = [each for each in (topic.get("status") or {}).get("conditions", ()) if each["type"] != CLAIMED]
+            condition = {"type": CLAIMED, "status": "True", "reason": "Owner", "message": claim}
+            patch = {
+                "metadata": {"resourceVersion": topic["metadata"]["resourceVersion"]},
+                "status": {"conditions": [*kept, condition]},
+            }
+            ctx.ensure_leading()
+            try:
+                await ctx.client.patch(TOPICS, ctx.key.name, patch, namespace=ctx.key.namespace, subresource="status")
+            except Conflict:
+                raise Stop(Progressing("Claiming", "the object has just changed", requeue_after=0.1)) from None
+            ctx.set_condition(CLAIMED, True, "Owner", claim)
+
+    async def _delete(self, topic: Json, ctx: Context) -> Outcome:
+        """Deleting cannot be undone, so what decides it is read from the API server, not from a cache."""
+        live = await ctx.get(TOPICS, ctx.key.name, watch="none")
+        if live is None or live["metadata"]["uid"] != topic["metadata"]["uid"]:
+            return Ready()
+        claim = claim_of(live)
+        let_go = FINALIZER not in live["metadata"].get("finalizers", ()) or not live["spec"].get("deleteOnRemove", True)
+        if claim is None or let_go:
+            return Ready()
+        if problems_of(live):
+            return await _leave(ctx, "the spec is not valid")
+        with contextlib.suppress(WatchFailed):
+            await read_cluster(ctx, claim.cluster)  # only so that its change or deletion wakes this object
+        cluster = await ctx.get(CLUSTERS, claim.cluster.name, namespace=claim.cluster.namespace, watch="none")
+        if cluster is None:
+            return await _leave(ctx, f"RivvenCluster {claim.cluster} is gone")
+        if winner := await find_winner(ctx, live, endpoints(cluster), confirm=True):
+            return await _leave(ctx, f"it belongs to RivvenTopic {winner}")
+        with self._connections.client_for(await self._connections.access_to(ctx, cluster)) as client:
+            ctx.ensure_leading()
+            await client.delete(ctx.key.name)
+        ctx.log.info("deleted the topic from RivvenCluster %s", claim.cluster)
+        return Ready()
+
+
+async def _reported(work: Callable[[Json, Context], Awaitable[Outcome]], topic: Json, ctx: Context) -> Outcome:
+    if claim := claim_of(topic):  # One that follows from upstream's status is kept, however this run ends.
+        ctx.set_condition(CLAIMED, True, "Owner", str(claim))
+    try:
+        outcome = await work(topic, ctx)
+    except Stop as stop:
+        outcome = stop.outcome
+    except BrokerError as error:
+        outcome = Failed(_reason_for(error), str(error))
+    except BaseException:
+        status.report_unsynced(ctx, topic, "SyncFailed", "see the Ready condition")
+        raise
+    if not isinstance(outcome, Ready):
+        status.report_unsynced(ctx, topic, "SyncFailed", outcome.message)
+    return outcome
+
+
+def _reason_for(error: BrokerError) -> str:
+    """The name of the public class, such as BrokerUnreachable, whichever client raised it."""
+    return next(each.__name__ for each in type(error).__mro__ if each.__module__ == BrokerError.__module__)
+
+
+def _yield_to(winner: Key | None, ctx: Context) -> None:
+    if winner:
+        message = f"the older RivvenTopic {winner} claims this topic on the same brokers; deleting this one is safe"
+        ctx.set_condition(CLAIMED, False, "TopicConflict", message)
+        status.report_outranked(ctx)
+        raise Stop(Stalled("TopicConflict", message))
+
+
+async def _leave(ctx: Context, why: str) -> Outcome:
+    ctx.log.warning("left the topic on its brokers, since %s", why)
+    await ctx.event("TopicLeft", f"the topic was not deleted, since {why}", warning=True)
+    return Ready()
+
+
+def _repairs(plan: TopicPlan) -> str:
+    told = (
+        f"{_REPAIRS.get(type(step), 'changed it')} on {getattr(step, 'broker', None) or 'every broker'}"
+        for step in plan.steps
+    )
+    return f"the topic had drifted: {'; '.join(told)}"
