@@ -1,0 +1,259 @@
+"""The one writer of a branch: it commits what its folders owe, and pushes.
+
+No commit waits for a remote that is down. One that was not pushed is forgotten, and is made again from the objects'
+latest state on top of whatever the remote holds by then. So there is nothing to merge, and nothing that piles up.
+"""
+
+import asyncio
+import contextlib
+import datetime
+import logging
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from truing_controllers.mirror.editing import Editor, Edits
+from truing_controllers.mirror.errors import GitFailed, MirrorError
+from truing_controllers.mirror.folder import Batch, Folder
+from truing_controllers.mirror.placement import nested
+from truing_controllers.mirror.remote import Remote
+from truing_controllers.mirror.repository import Committer, Repository, list_heads
+
+RACES_PER_ROUND = 5
+"""How often in a row another writer may be faster before that counts as a failure."""
+WRITES_PER_CLONE = 200
+"""Each commit and fetch leaves a pack, so the repository is fetched afresh now and then."""
+
+log = logging.getLogger(__name__)
+
+
+@attrs.frozen
+class Access:
+    remote: Remote
+    committer: Committer
+
+
+@attrs.frozen(kw_only=True)
+class Pace:
+    """In seconds."""
+
+    push_interval: float = 5.0
+    fetch_interval: float = 60.0
+    retry_interval: float = 10.0
+    git_timeout: float = 120.0
+
+
+@attrs.frozen
+class Seen:
+    """The branch as the remote last showed it. While `commit` is None, it would start from the parent."""
+
+    commit: str | None
+    by: Literal["Push", "Fetch"]
+    parent: str | None = None
+    parent_commit: str | None = None
+    at: datetime.datetime = attrs.field(factory=lambda: datetime.datetime.now(datetime.UTC), eq=False)
+
+
+class ParentMissing(MirrorError):
+    """Neither the branch nor the parent that was named for it exists."""
+
+
+class Branch:
+    """`on_change` is called when `seen` or `failure` has changed."""
+
+    def __init__(
+        self,
+        name: str,
+        directory: Path,
+        *,
+        parent: str | None = None,
+        pace: Pace,
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.name = name
+        self.seen: Seen | None = None
+        self.failure: MirrorError | None = None
+        self.has_session = False
+        """Whether the remote has opened a push session with the present credentials."""
+        self._parent = parent
+        self._pace = pace
+        self._on_change = on_change
+        self._repository = Repository(directory, timeout=pace.git_timeout)
+        self._access: Access | None = None
+        self._folders: list[Folder] = []
+        self._base: str | None = None
+        self._writes = WRITES_PER_CLONE
+        self._fetch_at = self._push_at = self._retry_at = 0.0
+        self._failures = 0
+        self._closing = False
+        self._woken = asyncio.Event()
+        self._task = asyncio.create_task(self._run(), name=f"branch {name}")
+
+    def use(self, access: Access | None) -> None:
+        """None holds everything back."""
+        if access != self._access:
+            self._access, self.has_session = access, False
+            self._fetch_at = self._retry_at = 0.0
+            self._woken.set()
+
+    def attach(self, folder: Folder) -> None:
+        self._folders.append(folder)
+        folder.wake = self._woken.set
+        self.refresh()
+
+    def detach(self, folder: Folder) -> None:
+        """The changes that the folder has noted get one more try."""
+        folder.expect(())
+        folder.closing = True
+        self._woken.set()
+
+    def refresh(self) -> None:
+        self._fetch_at = 0.0
+        self._woken.set()
+
+    async def close(self, timeout: float) -> None:
+        """Gives the noted changes `timeout` seconds to land, and removes the work folder."""
+        self._closing = True
+        self._push_at = self._retry_at = 0.0
+        for folder in self._folders:
+            self.detach(folder)
+        self._woken.set()
+        try:
+            await asyncio.wait([self._task], timeout=timeout)
+        finally:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+            await self._repository.remove()
+
+    @property
+    def _tip(self) -> str | None:
+        return self.seen.commit if self.seen else None
+
+    async def _run(self) -> None:
+        clock = asyncio.get_running_loop().time
+        while True:
+            self._woken.clear()
+            self._folders = [each for each in self._folders if not each.closing or each.due_at() < math.inf]
+            if self._closing and not (self._folders and self._access):
+                return
+            owed = max(min((folder.due_at() for folder in self._folders), default=math.inf), self._push_at)
+            start = max(min(owed, self._fetch_at), self._retry_at)
+            if self._access is None or start > clock():
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(start if self._access else None):
+                        await self._woken.wait()
+                continue
+            leaving = [folder for folder in self._folders if folder.closing]
+            await self._round(self._access)
+            if self.failure:
+                self._folders = [folder for folder in self._folders if folder not in leaving]
+
+    async def _round(self, access: Access) -> None:
+        before = self.seen, str(self.failure), self.has_session
+        try:
+            await self._converge(access)
+            self.failure, self._failures = None, 0
+        except Exception as error:
+            if not isinstance(error, MirrorError):
+                log.exception("The writer of the branch %s failed", self.name)
+                error = MirrorError(f"the operator failed with {type(error).__name__}; its log has more")
+                self._writes = WRITES_PER_CLONE
+            elif str(error) != str(self.failure):
+                log.warning("Cannot write to %s of %s: %s", self.name, access.remote.address.repository, error)
+            self.failure, self._failures, self._fetch_at = error, min(self._failures + 1, 20), 0.0
+            pause = min(0.1 * 2**self._failures, self._pace.retry_interval)
+            self._retry_at = asyncio.get_running_loop().time() + pause
+        if before != (self.seen, str(self.failure), self.has_session):
+            self._on_change()
+
+    async def _converge(self, access: Access) -> None:
+        clock = asyncio.get_running_loop().time
+        if self._writes >= WRITES_PER_CLONE or not self._repository.directory.is_dir():
+            await self._repository.reset()
+            self._base, self._writes, self._fetch_at = None, 0, 0.0
+        if not self.has_session:
+            await self._repository.try_push(access.remote)
+            self.has_session = access == self._access
+        if self._fetch_at <= clock() or any(folder.needs_fresh_view() for folder in self._folders):
+            await self._fetch(access.remote)
+        for races_left in reversed(range(RACES_PER_ROUND)):
+            await self._index()
+            if clock() < self._push_at:
+                return
+            expected = self._tip
+            try:
+                await self._write(access, expected)
+                return
+            except GitFailed as error:
+                try:
+                    await self._fetch(access.remote)
+                except GitFailed:
+                    raise error from None
+                if not races_left or self._tip == expected:
+                    raise
+
+    async def _fetch(self, remote: Remote) -> None:
+        self._fetch_at = asyncio.get_running_loop().time() + self._pace.fetch_interval
+        heads = await list_heads(remote, *filter(None, (self.name, self._parent)), timeout=self._pace.git_timeout)
+        exists = self.name in heads.commits
+        start = self.name if exists else self._parent or heads.default
+        if start is None or start not in heads.commits:
+            self._base = None
+        elif heads.commits[start] != self._base:
+            self._writes += 1
+            self._base = await self._repository.fetch(remote, start)
+        self.seen = Seen(self._base, "Fetch") if exists else Seen(None, "Fetch", start, self._base)
+        if self._parent and self._base is None:
+            raise ParentMissing(f"neither {self.name!r} nor its parent {self._parent!r} exists on the remote")
+
+    async def _index(self) -> None:
+        for folder in list(self._folders):
+            if not folder.index.loaded or folder.index.commit != self._base:
+                folder.moved(await folder.index.load(self._repository, self._base))
+
+    def _writable(self) -> list[Folder]:
+        """Folders overlap only for a moment, while one hands over to another. Then they take turns."""
+        chosen: list[Folder] = []
+        for folder in sorted(self._folders, key=lambda folder: (not folder.closing, folder.due_at())):
+            index = folder.index
+            is_free = not any(nested(index.folder, other.index.folder) for other in chosen)
+            if is_free and index.loaded and index.commit == self._base:
+                chosen.append(folder)
+        return chosen
+
+    async def _write(self, access: Access, expected: str | None) -> None:
+        clock = asyncio.get_running_loop().time
+        folders = self._writable()
+        taken = [(folder, batch) for folder in folders if folder.due_at() <= clock() for batch in folder.take()]
+        made: list[tuple[Folder, Batch, Edits, str | None]] = []
+        head = self._base
+        try:
+            for folder, batch in taken:
+                editor = Editor(folder.index, batch.options.layout, batch.implied_namespace)
+                edits = await editor.edit(self._repository, batch.changes, prune=batch.prunes)
+                if edits.files:
+                    self._writes += 1
+                    message = await asyncio.to_thread(batch.message, edits)
+                    head = await self._repository.commit(head, edits.files, message, access.committer)
+                    folder.index.commit = "ahead of the remote"
+                    for path, file in edits.indexed.items():
+                        folder.index.put(path, file)
+                made.append((folder, batch, edits, head))
+            if head and head != self._base:
+                await self._repository.push(access.remote, head, self.name, expected=expected)
+                self._base, self.seen = head, Seen(head, "Push")
+                self._push_at = 0.0 if self._closing else clock() + self._pace.push_interval
+        except BaseException:
+            for folder, batch in taken:
+                folder.give_back(batch)
+            raise
+        for folder in folders:
+            folder.index.commit = head  # they do not overlap, so no commit has changed another's files
+        for folder, batch, edits, commit in made:
+            folder.confirm(batch, edits)
+            folder.last_commit = commit if edits.files else folder.last_commit
+        for folder in dict.fromkeys(folder for folder, _ in taken):
+            folder.on_change()

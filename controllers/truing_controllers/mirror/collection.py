@@ -1,0 +1,84 @@
+"""How objects, and the sets of them that are mirrored, are named."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+import attrs
+
+from truing.kube import Json, Resource, Selector
+
+
+class Identity(NamedTuple):
+    """What makes a document and an object the same thing. The version is no part of it."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, resource: Resource, obj: Json) -> "Identity":
+        metadata = obj["metadata"]
+        return cls(resource.group, resource.kind, metadata.get("namespace", ""), metadata["name"])
+
+    @property
+    def is_secret(self) -> bool:
+        return not self.group and self.kind == "Secret"
+
+    @property
+    def is_mirrored(self) -> bool:
+        """False for the ConfigMap that the cluster itself puts into every namespace."""
+        return self.name != "kube-root-ca.crt" or (self.group, self.kind) != ("", "ConfigMap")
+
+    def __str__(self) -> str:
+        return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))!r}"
+
+
+@attrs.frozen(cache_hash=True)
+class Collection:
+    """The objects of one type that match a selector, in one namespace or (None) anywhere."""
+
+    resource: Resource
+    namespace: str | None = None
+    selector: Selector = attrs.field(factory=Selector)
+
+    @property
+    def type_name(self) -> str:
+        """As kubectl and grants spell it: `configmaps`, `deployments.apps`."""
+        return ".".join(filter(None, (self.resource.plural, self.resource.group)))
+
+    def covers(self, identity: Identity) -> bool:
+        """Whether the type and the namespace fit. Labels play no part, since a document's may be out of date."""
+        return (
+            identity.kind == self.resource.kind
+            and identity.group == self.resource.group
+            and bool(identity.namespace) == self.resource.namespaced
+            and self.namespace in (None, identity.namespace)
+            and identity.is_mirrored
+        )
+
+
+class Source(Protocol):
+    """A collection's objects, as they were last seen in the cluster."""
+
+    @property
+    def current(self) -> bool:
+        """Whether a whole list has been read and is being kept up to date. Only then does absence mean anything."""
+
+    @property
+    def resource_version(self) -> str: ...
+
+    def objects(self) -> Iterable[Json]: ...
+
+    def find(self, namespace: str, name: str) -> Json | None: ...
+
+
+@attrs.frozen
+class Change:
+    """The state that one object's document should have."""
+
+    identity: Identity
+    resource: Resource
+    obj: Json | None = attrs.field(repr=False)
+    """None when the object is gone."""
+    resource_version: str = ""

@@ -1,0 +1,101 @@
+"""A remote repository: its address, and how to log in to it."""
+
+import base64
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import attrs
+
+from truing_controllers.mirror.errors import InvalidConfig
+from truing_controllers.mirror.ssh_keys import SshKey
+
+_SCP_LIKE = re.compile(r"(?P<login>[^/:]+):(?!:|//)(?P<path>.+)")
+_HOST_OR_USER = re.compile(r"[A-Za-z0-9_:][A-Za-z0-9_.:+-]*")
+_PORTS = {"https": 443, "http": 80, "ssh": 22, "file": None}
+_BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(\A|/)\.|\.lock(/|\Z)|\A[/-]|[/.]\Z|\A(@|HEAD|)\Z")
+_SSH_KEY_ENTRIES = ("ssh-privatekey", "identity", "sshPrivateKey")
+
+
+@attrs.frozen
+class Address:
+    url: str
+    scheme: str
+    repository: str
+    """The same for all usual spellings of one repository, over SSH or HTTPS."""
+
+    @classmethod
+    def parse(cls, url: str) -> "Address":
+        """No message shows the URL, which may hold a password."""
+        scp = None if "://" in url else _SCP_LIKE.fullmatch(url)
+        try:
+            parts = urlsplit(f"ssh://{scp['login']}/{scp['path']}" if scp else url)
+            port = parts.port
+        except ValueError:
+            raise InvalidConfig("the URL has a malformed host or port") from None
+        if parts.scheme not in _PORTS or not (scp or url.startswith(f"{parts.scheme}://")):
+            raise InvalidConfig("the URL must start with https://, http://, ssh:// or file://, or be user@host:path")
+        if parts.password is not None or (parts.username and parts.scheme != "ssh"):
+            raise InvalidConfig("the URL must not hold credentials: put them in the Secret that secretRef names")
+        if re.search(r"[\x00-\x1f\x7f?#]", url):
+            raise InvalidConfig("the URL must not hold a query, a fragment or a control character")
+        host = parts.hostname or ""
+        if parts.scheme != "file" and not all(map(_HOST_OR_USER.fullmatch, (host, parts.username or "git"))):
+            raise InvalidConfig("the URL has a malformed host or user")
+        place = host if port in (None, _PORTS[parts.scheme]) else f"{host}:{port}"
+        return cls(url, parts.scheme, f"{place}/{parts.path.strip('/').removesuffix('.git')}")
+
+
+@attrs.frozen
+class Remote:
+    address: Address
+    authorization: str = attrs.field(default="", repr=False)
+    """The value of the HTTP header."""
+    ssh_key: SshKey | None = None
+    known_hosts: str = attrs.field(default="", repr=False)
+    ca: str = attrs.field(default="", repr=False)
+    hidden: tuple[str, ...] = attrs.field(default=(), repr=False)
+    """Taken out of whatever Git and the server print."""
+
+    @classmethod
+    def with_credentials(cls, address: Address, secret: Mapping[str, bytes] | None, known_hosts: str = "") -> "Remote":
+        """From a Secret's entries. Its own `known_hosts` goes before the one that is passed."""
+        if address.scheme == "ssh":
+            return cls._over_ssh(address, secret or {}, known_hosts)
+        if secret is None or address.scheme == "file":
+            return cls(address)
+        ca = _entry(secret, "ca.crt") or _entry(secret, "caFile")
+        if password := _entry(secret, "password"):
+            login = base64.b64encode(f"{_entry(secret, 'username') or 'git'}:{password}".encode()).decode()
+            return cls(address, f"Basic {login}", ca=ca, hidden=(login, password))
+        if token := _entry(secret, "bearerToken"):
+            if not re.fullmatch("[!-~]+", token):
+                raise InvalidConfig("the Secret's bearerToken holds a space or a control character")
+            return cls(address, f"Bearer {token}", ca=ca, hidden=(token,))
+        if not ca:
+            raise InvalidConfig("an HTTP remote needs a Secret with password (and username), bearerToken or ca.crt")
+        return cls(address, ca=ca)
+
+    @classmethod
+    def _over_ssh(cls, address: Address, secret: Mapping[str, bytes], known_hosts: str) -> "Remote":
+        entry = next((entry for entry in _SSH_KEY_ENTRIES if secret.get(entry)), None)
+        if entry is None:
+            raise InvalidConfig(f"an SSH remote needs a Secret with one of {', '.join(_SSH_KEY_ENTRIES)}")
+        if not (known_hosts := _entry(secret, "known_hosts") or known_hosts.strip()):
+            raise InvalidConfig("no host key is known: add known_hosts to the Secret, or set knownHostsRef")
+        passphrase = _entry(secret, "ssh-password") or _entry(secret, "password")
+        key = SshKey.load(secret[entry], passphrase.encode(), f"the Secret's {entry}")
+        return cls(address, ssh_key=key, known_hosts=known_hosts)
+
+
+def check_branch_name(name: str) -> None:
+    if _BAD_BRANCH.search(name):
+        raise InvalidConfig(f"{name!r} cannot be the name of a Git branch")
+
+
+def _entry(secret: Mapping[str, bytes], key: str) -> str:
+    """Without the line end that `echo` and editors leave."""
+    try:
+        return secret.get(key, b"").decode().rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InvalidConfig(f"the Secret's {key} is not UTF-8 text") from None

@@ -1,0 +1,46 @@
+"""What whoever runs the operator decides, as opposed to whoever writes the rules."""
+
+from pathlib import Path
+
+import attrs
+
+from truing.errors import TruingError
+
+
+def _provider_names(_: object, __: object, names: frozenset[str]) -> None:
+    for name in names:
+        if len(parts := name.split("/")) != 2 or not all(parts):
+            raise TruingError(f"an in-cluster KubeProvider is named as namespace/name, not as {name!r}")
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """Permissions are off unless they are given. Times are in seconds."""
+
+    in_cluster_kube_providers: frozenset[str] = attrs.field(
+        default=frozenset(), converter=frozenset[str], validator=_provider_names
+    )
+    """The KubeProviders, as namespace/name, that may read with the operator's own account."""
+    allow_file_remotes: bool = False
+    allow_http_credentials: bool = False
+    default_known_hosts: str = ""
+    """The text of a known_hosts file, for GitProviders that name none."""
+    work_folder: Path | None = None
+    """Where the bare repositories are kept; by default the temporary folder. Nothing in it must survive."""
+
+    settle_quiet: float = 2.0
+    """A target starts new streams once its rules have been quiet for this long,"""
+    settle_limit: float = 10.0
+    """and at the latest this long after their first change."""
+    discovery_interval: float = 30.0
+    push_interval: float = 5.0
+    """The least time between two pushes to one branch."""
+    fetch_interval: float = 60.0
+    """How often an idle branch looks for other writers' commits."""
+    retry_interval: float = 10.0
+    """The longest wait before something that failed is tried again."""
+    recheck_interval: float = 300.0
+    """How often a Ready object is checked again, and its Secrets read again."""
+    git_timeout: float = 120.0
+    drain_timeout: float = 10.0
+    """How long accepted changes may take to land when a branch is deleted or the operator stops."""

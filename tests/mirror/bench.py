@@ -1,0 +1,85 @@
+"""The real writer and real Git, with a stand-in for the cluster."""
+
+import itertools
+import uuid
+
+from truing.kube import CONFIG_MAPS, SECRETS, Resource
+from truing.testing.waiting import async_eventually
+from truing_controllers.mirror.branch import Access, Branch, Pace
+from truing_controllers.mirror.collection import Collection
+from truing_controllers.mirror.folder import Folder
+from truing_controllers.mirror.options import Layout, Options
+from truing_controllers.mirror.remote import Address, Remote
+from truing_controllers.mirror.repository import Committer
+
+ROLES = Resource("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", namespaced=False)
+COLLECTIONS = {
+    "ConfigMap": Collection(CONFIG_MAPS, "shop"),
+    "Secret": Collection(SECRETS, "shop"),
+    "ClusterRole": Collection(ROLES),
+}
+COMMITTER = Committer("Mirror", "mirror@example.com")
+
+
+def manifest(name, kind="ConfigMap", **fields):
+    resource = COLLECTIONS[kind].resource
+    metadata = {"name": name} | ({"namespace": "shop"} if resource.namespaced else {}) | fields.pop("metadata", {})
+    return {"apiVersion": resource.api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+class StandInSource:
+    def __init__(self):
+        self.by_name, self.current, self.resource_version = {}, True, "7"
+
+    def objects(self):
+        return self.by_name.values()
+
+    def find(self, namespace, name):
+        return self.by_name.get(name)
+
+
+class Bench:
+    def __init__(self, work, origin):
+        self.work, self.origin = work, origin
+        self.sources = {kind: StandInSource() for kind in COLLECTIONS}
+        self.branch = self.folder = None
+        self._versions = itertools.count(100)
+
+    def start(self, path="live", *, remote=None, committer=COMMITTER, name="main", parent=None, window=None, **layout):
+        pace = Pace(push_interval=0, retry_interval=0.05)
+        self.branch, self.folder = Branch(name, self.work, parent=parent, pace=pace), Folder(path)
+        self.branch.use(Access(remote or Remote(Address.parse(self.origin.url)), committer))
+        self.folder.configure(Options(layout=Layout(**layout), **(window or {"idle_timeout": 0})))
+        self.folder.expect(COLLECTIONS.values())
+        for kind, collection in COLLECTIONS.items():
+            self.folder.follow(collection, self.sources[kind])
+        self.branch.attach(self.folder)
+
+    async def run(self, *arguments, **options):
+        """Starts afresh, as after a restart, and waits for the snapshots."""
+        await self.stop()
+        self.start(*arguments, **options)
+        await async_eventually(lambda: all(map(self.folder.is_mirrored, COLLECTIONS.values())) or self.branch.failure)
+        assert self.branch.failure is None
+
+    async def stop(self):
+        if self.branch:
+            await self.branch.close(30)
+            self.branch = self.folder = None
+
+    def put(self, name, kind="ConfigMap", **fields):
+        new, old = manifest(name, kind, **fields), self.sources[kind].by_name.get(name)
+        uid = old["metadata"]["uid"] if old else str(uuid.uuid4())
+        new["metadata"] |= {"uid": uid, "resourceVersion": str(next(self._versions))}
+        self.sources[kind].by_name[name] = new
+        if self.folder:
+            self.folder.note(COLLECTIONS[kind], old, new)
+
+    def delete(self, name, kind="ConfigMap"):
+        old = self.sources[kind].by_name.pop(name)
+        if self.folder:
+            self.folder.note(COLLECTIONS[kind], old, None)
+
+    async def commits(self, count):
+        await async_eventually(lambda: len(self.origin.messages()) >= count)
+        assert len(self.origin.messages()) == count

@@ -1,0 +1,110 @@
+"""Manifests are clean, and every reader gets back exactly what was live."""
+
+import itertools
+import json
+import subprocess
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from truing.testing.programs import program
+from truing_controllers.mirror import documents
+from truing_controllers.mirror.cleaning import clean
+from truing_controllers.mirror.yaml_writing import dump
+
+TRAPS = [
+    *"on Off y N yes NULL null ~ = << true 1e3 1E+3 0o7 0O7 0x1F 0b11 0b-1 017 089 1_000 1_ _1 +1 -1 .5".split(),  # noqa: SIM905
+    *"1. .inf -.INF .NaN 1:30 190:20:30.15 2001-01-01 2001-1-1T1:02:03Z --- ... - ? : # & * ! | > % @ ` ,".split(),  # noqa: SIM905
+    *"[{'\"\\",
+    *["", " ", " a", "a ", "a: b", "a #b", "a:", "- a", "a\n", "a\n\n", "\na", "a\n b", " a\nb", "a \nb", "a\n\tb\n"],
+    *[
+        "a\n---\nb",
+        "a\n...\n",
+        "a\r\nb",
+        "\0",
+        "\x1b[0m",
+        "\x7f",
+        "\x85",
+        "\xa0",
+        "\u2028",
+        "\ufeff",
+        "\uffff",
+        "é😀\nx",
+    ],
+    *["2001-01-01 10:00:00", "k" * 2000, "😀" * 240, "#a\n#b", "a\n\n\nb\n", "10.0.0.1", "100m", "--flag=x"],
+]
+SHORT = ["".join(letters) for length in (1, 2, 3) for letters in itertools.product("01exo_.-+: #\n", repeat=length)]
+NUMBERS = [0, -1, 2**63 - 1, -(2**63), 1.5, 1e21, 1e-7, -2.5e300, True, False, None]
+
+text = st.one_of(st.sampled_from(TRAPS), st.text(), st.text("ab \t\n#:-'\"|"))
+values = st.recursive(
+    st.one_of(text, st.sampled_from(NUMBERS)),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(text, inner, max_size=3),
+    max_leaves=12,
+)
+
+
+def test_kubectl_reads_back_every_trap_as_a_key_and_as_a_value():
+    strings = TRAPS + SHORT
+    spec = {"map": {s: s for s in strings}, "lists": [[s, {s: [s]}] for s in strings], "rest": [*NUMBERS, {}, [], [[]]]}
+    obj = {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "on"}, "spec": spec}
+    command = [program("kubectl"), "label", "--local", "none-", "--filename=-", "--output=json"]
+    read = subprocess.run(command, input=dump(obj).encode(), env={"KUBECONFIG": "/dev/null"}, capture_output=True)
+    assert read.returncode == 0, read.stderr
+    found = json.loads(read.stdout[read.stdout.index(b"{") :])
+    for part in spec:
+        assert documents.same(found["spec"][part], spec[part]), part
+    assert documents.same(documents.read(dump(obj).encode()), obj)
+
+
+@settings(max_examples=200)
+@given(values)
+def test_pyyaml_and_the_mirror_read_back_any_value(value):
+    written = dump({"spec": value})
+    assert documents.same(yaml.safe_load(written), {"spec": value})
+    assert documents.same(documents.read(written.encode()), {"spec": value})
+    assert documents.split(written.encode()) == [written.encode()]
+
+
+def test_text_stays_readable():
+    written = dump({"spec": {"run": "a\n  b\n", "list": [{"image": "nginx:1.27", "args": ["--port=80"]}]}})
+    assert written == "spec:\n  list:\n  - args:\n    - --port=80\n    image: nginx:1.27\n  run: |\n    a\n      b\n"
+
+
+@pytest.mark.parametrize(("written", "live"), [("on", "on"), ("1e3", "1e3"), ("true", 1), ("*x", "x"), ("1", "1")])
+def test_a_document_that_kubectl_would_read_otherwise_is_not_the_same(written, live):
+    assert not documents.same(documents.read(f"x: &x x\nv: {written}".encode()), {"x": "x", "v": live})
+
+
+def test_nothing_is_written_that_could_not_be_read_again():
+    for depth, fits in ((documents.MAX_DEPTH, True), (documents.MAX_DEPTH + 1, False)):
+        value = "x"
+        for _ in range(depth):
+            value = {"a": value}
+        assert documents.is_shallow(value) == fits
+        assert documents.same(documents.read(dump(value).encode()), value) == fits
+
+
+def test_cleaning_removes_what_the_cluster_added_and_keeps_fields_that_it_does_not_know():
+    kept = {"provisioner": "x", "parameters": {"status": "a"}, "value": 7, "immutable": True, "imagePullSecrets": []}
+    marks = {"truing.dev/owner": "o", "truing.dev/token": "t"}
+    added = {"uid": "u", "resourceVersion": "1", "generation": 2, "managedFields": [{}], "ownerReferences": [{}]}
+    metadata = {"name": "a", "annotations": marks | {"kubectl.kubernetes.io/last-applied-configuration": "{}"}}
+    live = {"apiVersion": "x/v1", "kind": "K", "status": {}, **kept}
+    live["metadata"] = metadata | added | {"labels": {"kustomize.toolkit.fluxcd.io/name": "x"}}
+    assert clean(live) == {"apiVersion": "x/v1", "kind": "K", "metadata": {"name": "a", "annotations": marks}, **kept}
+
+
+@pytest.mark.parametrize(
+    ("kind", "assigned", "chosen"),
+    [
+        ("Service", {"clusterIP": "10.0.0.1", "ipFamilies": ["IPv4"], "ipFamilyPolicy": "SingleStack"}, {"type": "x"}),
+        ("Service", {"clusterIPs": ["None"]}, {"clusterIP": "None", "internalTrafficPolicy": "Local"}),
+        ("PersistentVolumeClaim", {"volumeName": "pv-1"}, {"volumeMode": "Block"}),
+    ],
+)
+def test_cleaning_tells_what_was_assigned_from_what_was_chosen(kind, assigned, chosen):
+    live = {"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, "spec": assigned | chosen}
+    assert clean(live)["spec"] == chosen
