@@ -15,9 +15,10 @@ from tests.docs_code import blocks
 from tests.importing.importer import SHOP, declared, manifest, run, run_on, topic
 from tests.upstream_data import upstream
 from truing.brokers import Auth, BrokerAccess, Tls, TopicState, capabilities_of
+from truing.brokers.planning import wanted_topic
 from truing.brokers.state import TopicCopy
-from truing.kinds import RivvenTopicSpec
-from truing.kinds.defaults import stored
+from truing.kinds import BrokerTopicSpec, RivvenTopicSpec
+from truing.kinds.defaults import effective, stored
 from truing.kinds.shape import shape_of
 from truing_provider.lifecycle.owner import Mark, Owner
 
@@ -186,7 +187,8 @@ def test_programs_pass_ruff_and_strict_mypy(tmp_path):
 def broker_program():
     pem = "-----BEGIN "
     access = BrokerAccess("127.0.0.1:1", Tls(pem, pem, pem), Auth("PLAIN", "a", "b"))
-    copy = TopicCopy(broker=None, partitions=2, config={"retention.ms": "-1"})
+    usual = wanted_topic("a", effective(BrokerTopicSpec, {})).config(capabilities_of())
+    copy = TopicCopy(broker=None, partitions=2, config=usual | {"retention.ms": "-1"})
     findings = Findings()
     consider_topic(findings, TopicState(name="a", capabilities=capabilities_of(), copies=(copy,)), access)
     return write_program(findings)
@@ -228,8 +230,12 @@ def test_credentials_reach_no_note_or_refusal():
 def test_bookkeeping_is_left_out_and_owners_are_named():
     annotations = Mark(Owner("acme", "shop", "prod", "orders"), "t0ken").annotations()
     annotations["kubectl.kubernetes.io/last-applied-configuration"] = "{}"
+    annotations["children.truing.dev/shop"] = "[]"
+    labels = {"truing.dev/controller": "shop"}
     server = {"uid": "1", "generation": 4, "managedFields": [], "finalizers": ["a/b"], "creationTimestamp": None}
-    result = run_on(topic(metadata={"annotations": annotations, **server}) | {"status": {"phase": "Ready"}})
+    result = run_on(
+        topic(metadata={"annotations": annotations, "labels": labels, **server}) | {"status": {"phase": "Ready"}}
+    )
     assert result.stdout == run_on(topic()).stdout
     assert "RivvenTopic shop/orders belongs to the stack acme/shop/prod" in result.stderr
 
@@ -238,6 +244,7 @@ def test_bookkeeping_is_left_out_and_owners_are_named():
     ("other", "note"),
     [
         (manifest("RivvenCluster", "main", "shop", {}), "skipped RivvenCluster shop/main"),
+        (manifest("ClusterProvider", "main", None, {}), "skipped ClusterProvider main"),
         (provider() | {"apiVersion": "example.com/v1"}, "skipped GitProvider shop/mirror of example.com"),
         (provider(deletionTimestamp="2024-01-01T00:00:00Z"), "skipped GitProvider shop/mirror: it is being deleted"),
         ({"kind": "A\x1b[2J\nB"}, r"skipped A\x1b[2J\nB"),
@@ -263,6 +270,8 @@ def test_what_is_not_declared_is_named(other, note):
         (topic(None), "metadata.name is required"),
         (topic(0), "metadata.name must be a string"),
         (topic() | {"spec": None}, "spec must be a mapping"),
+        (topic() | {"kind": "RivvenTopics"}, "did you mean RivvenTopic?"),
+        (branch() | {"kind": "GITBRANCH"}, "did you mean GitBranch?"),
         (topic() | {"kind": None}, "the object has no kind"),
         (topic() | {"apiVersion": "rivven.hupe1980.github.io/v2"}, "apiVersion must be"),
         (topic(config={"retentionBytes": 2**60}), "spec.config.retentionBytes must be"),
@@ -272,6 +281,11 @@ def test_what_cannot_be_adopted_as_it_is_is_refused_by_name(refused, message):
     assert message in run_on(refused, provider(), fails=True).stderr
     rest = run_on(refused, provider(), args=["--skip-refused"])
     assert message in rest.stderr and list(declared(rest.stdout)) == [("GitProvider", "mirror")]
+
+
+def test_another_tools_hold_on_an_object_is_pointed_out():
+    result = run_on(topic(metadata={"annotations": {"meta.helm.sh/release-name": "shop"}}))
+    assert "RivvenTopic shop/orders is also managed by Helm" in result.stderr
 
 
 def test_an_object_may_come_twice_only_if_it_is_the_same():

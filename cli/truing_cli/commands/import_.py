@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 if TYPE_CHECKING:
-    from pulumi_truing._importing import ClusterScope, Findings
+    from pulumi_truing._importing import ClusterScope
     from truing.brokers import BrokerAccess
 
 _MAX_PEM_BYTES = 4 << 20
@@ -51,17 +51,19 @@ def command(files: tuple[str, ...], live: bool, namespace: str | None, skip_refu
         findings = _importing.find_in_files(files, sys.stdin.buffer, namespace)
     usable = bool(findings.found) and (skip_refused or not findings.refusals)
     program = _importing.write_program(findings) if usable else None
-    _tell(findings)
+    for note in findings.notes:
+        click.echo(f"note: {note}", err=True)
     if program is None:
-        advice = "correct what is refused, or leave it out with --skip-refused"
-        raise click.ClickException(advice if findings.refusals else "found nothing to import")
+        raise click.ClickException(_failure(findings.refusals))
+    for refusal in findings.refusals:
+        click.echo(f"refused: {refusal}", err=True)
     click.echo(program.encode(), nl=False)  # as bytes, since Python source is UTF-8 whatever the terminal is
 
 
-def _tell(findings: "Findings") -> None:
-    lines = [f"note: {note}" for note in findings.notes] + [f"refused: {refusal}" for refusal in findings.refusals]
-    for line in lines:
-        click.echo(line, err=True)
+def _failure(refusals: list[str]) -> str:
+    if not refusals:
+        return "found nothing to import"
+    return "\n".join([*refusals, "Correct what is refused, or print the rest with --skip-refused."])
 
 
 def _refuse_options(names: tuple[str, ...], why: str) -> None:

@@ -48,7 +48,9 @@ def consider_topic(findings: Findings, state: TopicState, access: BrokerAccess) 
         return
     plan = plan_topic(wanted_topic(state.name, spec), state, state.capabilities)
     if not all(isinstance(step, Create) for step in plan.steps):
-        findings.refuse(f"{subject}: its brokers disagree on {_disputed(state)}, so any program would change some")
+        disputed = _disputed(state)
+        cause = f"its brokers disagree on {disputed}" if disputed else "a BrokerTopic cannot describe all its settings"
+        findings.refuse(f"{subject}: {cause}, so applying the program would change it")
     elif plan.refusal:
         findings.refuse(f"{subject}: {plan.refusal}")
     else:
@@ -63,4 +65,4 @@ def consider_topic(findings: Findings, state: TopicState, access: BrokerAccess) 
 def _disputed(state: TopicState) -> str:
     accounts = [{"partitions": copy.partitions, **copy.config} for copy in state.copies]
     keys = dict.fromkeys(key for account in accounts for key in account)
-    return ", ".join(key for key in keys if len({account.get(key) for account in accounts}) > 1) or "its settings"
+    return ", ".join(key for key in keys if len({account.get(key) for account in accounts}) > 1)

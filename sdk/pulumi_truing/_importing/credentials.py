@@ -5,8 +5,8 @@ import re
 from truing.kinds.paths import Path
 
 # Over HTTP a token often stands alone as the user; over SSH a user alone is only a name.
-_LOGIN_IN_URL = re.compile(r"(?i)https?://[^/\s@]{1,4096}@|://[^/\s@:]{0,512}:(?![0-9]{1,5}/)[^\s@]{1,4096}@")
-_LOGIN_IN_SCP_ADDRESS = re.compile(r"[^/\s@:]+:[^/\s@]+@[^/\s@:]+:")
+_LOGIN_IN_URL = re.compile(r"(?i)https?://[^/\s@]{1,4096}+@|://[^/\s@:]{0,512}+:(?![0-9]{1,5}/)[^\s@]{1,4096}+@")
+_LOGIN_IN_SCP_ADDRESS = re.compile(r"[^/\s@:]+:[^/\s@]+@(?!sha256:)[^/\s@:]+:")
 _WORDS = r"(?:password|passwd|passphrase|token|secret|api[-_.]?key)"
 _ASSIGNMENT = re.compile(rf"(?i){_WORDS}=\S")
 _NAME = re.compile(rf"(?i)(?:{_WORDS}|jaas\.config)$")

@@ -1,5 +1,8 @@
 """Judges one Kubernetes object: to be declared, skipped or refused."""
 
+import difflib
+import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +17,7 @@ from truing.kinds.shape import shape_of
 from truing.kinds.validation import Problem, validate
 from truing.kube import Json, Resource
 from truing_provider.catalog import RESOURCE_TYPES, ResourceType
-from truing_provider.lifecycle.owner import MARK_ANNOTATIONS, Mark
+from truing_provider.lifecycle.owner import Mark
 
 TYPES: dict[Resource, ResourceType] = {resource_of(each.kind): each for each in RESOURCE_TYPES.values() if each.kind}
 
@@ -25,7 +28,7 @@ _OTHER_METADATA = (
     *("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "generateName"),
     *("deletionTimestamp", "deletionGracePeriodSeconds", "finalizers", "ownerReferences"),
 )
-_BOOKKEEPING = ("kubectl.kubernetes.io/last-applied-configuration", *MARK_ANNOTATIONS)
+_BOOKKEEPING = re.compile(r"kubectl\.kubernetes\.io/last-applied-configuration$|([^/]*\.)?truing\.dev/")
 _OTHER_TOOLS = {
     "meta.helm.sh/release-name": "Helm",
     "argocd.argoproj.io/tracking-id": "Argo CD",
@@ -44,7 +47,9 @@ def consider(findings: Findings, value: Any, place: Callable[[Path], str], names
     subject = f"{place(())}{title(value)}"
     resource = _BY_KIND.get(value["kind"])
     group, slash, _ = str(value.get("apiVersion")).partition("/")
-    if resource is None or (slash and group != resource.group):
+    if resource is None and (meant := _misspelled(value["kind"], group)):
+        findings.refuse(f"{subject}: there is no such kind; did you mean {meant}?")
+    elif resource is None or (slash and group != resource.group):
         of_group = f" of {group[:253]}" if resource else ""
         findings.note(f"{place(())}skipped {title(value)}{of_group}: Truing has no resource for this kind")
     elif problems := list(_problems(resource, value, namespace)):
@@ -78,14 +83,22 @@ def title(value: Json) -> str:
     return f"{value['kind'][:63]} {address}".rstrip()
 
 
+def _misspelled(kind: str, group: str) -> str | None:
+    """Skipping it as another kind would lose an object that was meant to be imported."""
+    kinds = {resource.kind.lower(): resource.kind for resource in TYPES if resource.group == group}
+    nearest = difflib.get_close_matches(unicodedata.normalize("NFKC", kind[:63]).lower(), kinds, n=1, cutoff=0.85)
+    return kinds[nearest[0]] if nearest else None
+
+
 def _settings(resource: Resource, metadata: Json, namespace: str | None) -> Json:
     settings = {key: metadata.get(key) for key in _DECLARED_METADATA}
     if settings["namespace"] in (None, ""):
         settings["namespace"] = namespace
     if not resource.namespaced:
         del settings["namespace"]  # as the API server ignores it
-    if isinstance(annotations := settings["annotations"], dict):
-        settings["annotations"] = {key: text for key, text in annotations.items() if key not in _BOOKKEEPING}
+    for part in ("labels", "annotations"):
+        if isinstance(entries := settings[part], dict):
+            settings[part] = {key: text for key, text in entries.items() if not _BOOKKEEPING.match(key)}
     return {key: given for key, given in settings.items() if given not in (None, "", {})}
 
 

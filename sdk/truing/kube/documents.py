@@ -1,6 +1,7 @@
 """Parses YAML and JSON streams as kubectl does, within limits. Errors give a line and never quote a value."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -21,6 +22,13 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOT_YAML = re.compile("[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _SPACE = re.compile(r"[\s\ufeff]*")
 _MERGE = object()
+_STRING_OR_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*+"|(?P<number>NaN|Infinity|[0-9][0-9.eE+-]*)')
+_LIKELY_CAUSES = {
+    "^ *\t": "a tab; YAML is indented with spaces",
+    "\xa0": "a no-break space",
+    "^```": "a Markdown fence",
+    "^ *(//|/[*])": "a comment of a kind that neither YAML nor JSON has",
+}
 
 
 class Unreadable(Exception):
@@ -71,7 +79,9 @@ def _parse_json(text: str) -> Iterator[Document]:
         except RecursionError:
             raise Unreadable(line, _TOO_DEEP) from None
         except ValueError:
-            raise Unreadable(line, "the document holds a number that is too large, or NaN") from None
+            numbers = (each for each in _STRING_OR_NUMBER.finditer(text, start) if each["number"])
+            at = next((each.start() for each in numbers if not _is_finite(each["number"])), start)
+            raise Unreadable(line + text.count("\n", start, at), "a number is too large, or NaN") from None
         level = [value]
         for _ in range(MAX_DEPTH + 1):
             if (values := values + len(level)) > MAX_VALUES:
@@ -82,6 +92,13 @@ def _parse_json(text: str) -> Iterator[Document]:
         else:
             raise Unreadable(line, _TOO_DEEP)
         yield Document(line, value)
+
+
+def _is_finite(digits: str) -> bool:
+    try:
+        return math.isfinite(float(digits))
+    except ValueError:
+        return False
 
 
 def _parse_yaml(text: str) -> list[Document]:
@@ -100,12 +117,20 @@ def _parse_yaml(text: str) -> list[Document]:
         problem = _TOO_DEEP if "nesting depth" in str(error.problem) else error.problem
         if error.context_mark and error.context_mark.line + 1 < line:
             problem = f"{problem}, {error.context} that starts on line {error.context_mark.line + 1}"
-        if "\t" in text.split("\n", line)[:line][-1]:
-            problem = f"{problem} (the line has a tab; YAML is indented with spaces)"
-        raise Unreadable(line, str(problem)) from None
+        raise Unreadable(line, f"{problem}{_hint(text, line)}") from None
     except ValueError as error:
         raise Unreadable(builder.line, str(error)) from None
     return [document for document in builder.documents if document.value is not None]
+
+
+def _hint(text: str, line: int) -> str:
+    """The parser often stumbles a little after the cause."""
+    first = max(line - 3, 0)
+    for number, content in reversed(list(enumerate(text.split("\n", line)[first:line], first + 1))):
+        for pattern, cause in _LIKELY_CAUSES.items():
+            if re.search(pattern, content):
+                return f" (line {number} has {cause})"
+    return ""
 
 
 @attrs.define
