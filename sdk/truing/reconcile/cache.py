@@ -34,6 +34,23 @@ class CacheView(Generic[T]):
         """Why the cache may be out of date now. Its `__cause__` is the client's error."""
         return next((each.problem for each in self._replica.reflectors.values() if each.problem), None)
 
+    @property
+    def resource_version(self) -> str:
+        """How far the watch has read; with several namespaces, the one that is furthest behind."""
+        return min((each.version for each in self._replica.reflectors.values()), key=lambda text: (len(text), text))
+
+    def subscribe_state(self, listener: Callable[[], object]) -> Callable[[], None]:
+        """Calls `listener()` when `synced` or `problem` may have changed, and returns a function that ends that."""
+        reflectors = self._replica.reflectors.values()
+
+        def unsubscribe() -> None:
+            for reflector in reflectors:
+                reflector.state_listeners = [each for each in reflector.state_listeners if each is not listener]
+
+        for reflector in reflectors:
+            reflector.state_listeners.append(listener)
+        return unsubscribe
+
     async def wait_synced(self) -> None:
         """Raises WatchFailed if the first list has failed. The cache keeps trying, so this can be called again."""
         await self._replica.wait_synced()

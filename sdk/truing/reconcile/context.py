@@ -14,7 +14,7 @@ from truing.reconcile.objects import Entry, Key, Kind, copy_json, log, read_all,
 from truing.reconcile.outcomes import check_reason
 from truing.reconcile.predicates import Predicate
 from truing.reconcile.replica import BY_NAME, Labels, scope_for, selector_for
-from truing.reconcile.status import DERIVED, Report
+from truing.reconcile.status import DERIVED, Report, StatusWriter
 from truing.reconcile.store import Index, narrowest
 from truing.reconcile.writer import Writer
 
@@ -32,10 +32,17 @@ class Context:
     """
 
     def __init__(
-        self, controller: str, reader: Reader, writer: Writer, report: Report, children: Children, recorder: Recorder
+        self,
+        controller: str,
+        reader: Reader,
+        writer: Writer,
+        report: Report,
+        status: StatusWriter,
+        children: Children,
+        recorder: Recorder,
     ) -> None:
         self._controller, self._reader, self._writer = controller, reader, writer
-        self._report, self._children, self._recorder = report, children, recorder
+        self._report, self._status, self._children, self._recorder = report, status, children, recorder
 
     @property
     def key(self) -> Key:
@@ -194,6 +201,10 @@ class Context:
 
     def remove_condition(self, type: str) -> None:
         self._report.conditions[_own(type)] = None
+
+    async def write_status(self) -> None:
+        """Stores what has been set so far, as a record ahead of a step outside Kubernetes. Ready is left as it is."""
+        await self._status.write(self._writer, self._report)
 
     async def event(self, reason: str, message: str, *, warning: bool = False) -> None:
         """Writes an Event about the object, on each call."""

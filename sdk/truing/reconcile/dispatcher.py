@@ -236,7 +236,7 @@ class Dispatcher:
         )
         report = Report(controller.status_fields)
         children = Children(controller.name, controller.owns, reader, writer, history.applied)
-        context = Context(controller.name, reader, writer, report, children, self._recorder)
+        context = Context(controller.name, reader, writer, report, self._status, children, self._recorder)
         try:
             outcome = await Run(controller, context, writer, report, self._status, self._recorder).execute(entry)
         except ObjectGone:

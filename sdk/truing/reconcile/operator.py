@@ -26,6 +26,7 @@ from truing.reconcile.reflector import Reflector
 from truing.reconcile.replica import WATCH_TIMEOUT, Namespaces, namespaces_for
 
 T = TypeVar("T")
+Service = Callable[["Operator"], Awaitable[object]]
 
 
 class Operator:
@@ -41,7 +42,7 @@ class Operator:
         client: Client | None = None,
         namespaces: Namespaces = None,
         leader_election: LeaderElection | None = None,
-        services: Iterable[Callable[["Operator"], Awaitable[object]]] = (),
+        services: Iterable[Service] = (),
         address: str | None = None,
         events: bool = True,
         registry: CollectorRegistry | None = None,
@@ -50,11 +51,9 @@ class Operator:
         watch_linger: float = 10.0,
         unhealthy_after: float = 300.0,
     ) -> None:
-        names = [controller.name for controller in controllers]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ReconcileError(f"two controllers are named {twice}: give one another name=")
         require_positive(watch_timeout=watch_timeout, unhealthy_after=unhealthy_after)
-        self.controllers, self._services = controllers, tuple(services)
+        self.controllers: tuple[Controller[Any], ...] = ()
+        self._services: tuple[Service, ...] = ()
         self._client, self._namespaces, self._election = client, namespaces_for(namespaces), leader_election
         self._address = None if address is None else _host_and_port(address)
         self._events, self._grace, self._unhealthy_after = events, shutdown_grace, unhealthy_after
@@ -69,6 +68,17 @@ class Operator:
         self._background: asyncio.Task[None] | None = None
         self._working = False
         self.port: int | None = None
+        self.add(*controllers, services=services)
+
+    def add(self, *controllers: Controller[Any], services: Iterable[Service] = ()) -> None:
+        """Adds to an operator that is not running yet."""
+        if self._pool:
+            raise ReconcileError("controllers and services cannot be added to a running operator")
+        names = [controller.name for controller in (*self.controllers, *controllers)]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ReconcileError(f"two controllers are named {twice}: give one another name=")
+        self.controllers += controllers
+        self._services += tuple(services)
 
     @property
     def client(self) -> Client:
@@ -224,7 +234,7 @@ class Operator:
         finally:
             self._working = False
 
-    def _start_service(self, service: Callable[["Operator"], Awaitable[object]]) -> asyncio.Task[Any]:
+    def _start_service(self, service: Service) -> asyncio.Task[Any]:
         async def run() -> None:
             await service(self)
 

@@ -53,9 +53,14 @@ class Reflector:
         self.synced = False
         self.problem: WatchFailed | None = None
         self.failing_since = 0.0
+        self.state_listeners: list[Callable[[], object]] = []
         where = f" in {namespace}" if namespace else ""
         selectors = ",".join(filter(None, (str(scope.labels), scope.fields)))
         self.name = qualified(scope.resource) + where + (f" with {selectors}" if selectors else "")
+
+    @property
+    def version(self) -> str:
+        return self._version
 
     async def wait_synced(self) -> None:
         await self._answered.wait()
@@ -131,8 +136,8 @@ class Reflector:
                 self._put(place, raw)
         if not self.synced:
             self.synced = True
-            self._recover()
             self._answered.set()
+            self._set_problem(None)
 
     async def _watch(self) -> None:
         # The server ends each watch on time, so one that outlasts that has died silently. After a failure a short
@@ -204,15 +209,23 @@ class Reflector:
         problem.__cause__ = error
         if self.problem is None:
             self.failing_since = asyncio.get_running_loop().time()
+        self._answered.set()
         if str(problem) != str(self.problem):
             log.warning("%s", problem, exc_info=not isinstance(error, KubeError))
-        self.problem = problem
-        self._answered.set()
+            self._set_problem(problem)
 
     def _recover(self) -> None:
         if self.problem:
             log.info("watching %s again", self.name)
-            self.problem = None
+            self._set_problem(None)
+
+    def _set_problem(self, problem: WatchFailed | None) -> None:
+        self.problem = problem
+        for listener in tuple(self.state_listeners):
+            try:
+                listener()
+            except Exception:
+                log.exception("a listener failed on the state of %s", self.name)
 
 
 def _number(version: str | None) -> int:

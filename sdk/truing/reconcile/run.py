@@ -35,6 +35,7 @@ class Run:
     async def execute(self, entry: Entry) -> Outcome:
         """Raises only ObjectGone, LeadershipLost or cancellation; any other failure is an outcome."""
         controller, writer = self._controller, self._writer
+        self._report.generation = entry.raw["metadata"].get("generation")
         try:
             outcome, entry = await self._work(entry)
             if is_deleting(entry) and isinstance(outcome, Ready):
@@ -46,7 +47,7 @@ class Run:
         except Exception as error:
             outcome = self._failure(error)
         try:
-            await self._publish(outcome, entry)
+            await self._publish(outcome)
         except (ObjectGone, LeadershipLost):
             raise
         except Exception as error:
@@ -60,6 +61,7 @@ class Run:
             await writer.set_finalizer(controller.finalizer, present=True)
             if writer.latest is not entry.raw:
                 entry = Entry(writer.latest)
+                self._report.generation = entry.raw["metadata"].get("generation")
         function: Reconciler[Any] = controller.reconcile
         if is_deleting(entry):
             if not controller.cleanup or not holds(entry, controller.finalizer):
@@ -97,14 +99,13 @@ class Run:
             self._context.log.warning("%s: %s", outcome.reason, outcome.message)
         return outcome
 
-    async def _publish(self, outcome: Outcome, entry: Entry) -> None:
+    async def _publish(self, outcome: Outcome) -> None:
         controller, report = self._controller, self._report
-        generation = entry.raw["metadata"].get("generation")
         if controller.summarize:
             report.set_fields(controller.summarize(outcome))
         if controller.conditions:
-            report.conclude(outcome, generation)
-        ready = await self._status.write(self._writer, report, generation)
+            report.conclude(outcome)
+        ready = await self._status.write(self._writer, report)
         if ready and controller.conditions:
             self._context.log.info("Ready is %s: %s", ready["status"], outcome.reason)
             warning = ready["status"] != "True"

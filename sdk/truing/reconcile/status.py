@@ -48,6 +48,7 @@ class Report:
 
     def __init__(self, names: dict[str, str] | None) -> None:
         self._names = names
+        self.generation: int | None = None
         self.fields: Json = {}
         self.conditions: dict[str, Json | None] = {}
 
@@ -67,7 +68,7 @@ class Report:
         word = "Unknown" if status is None else str(status)
         self.conditions[type] = {"type": type, "status": word, "reason": reason, "message": clipped(message)}
 
-    def conclude(self, outcome: Outcome, generation: int | None) -> None:
+    def conclude(self, outcome: Outcome) -> None:
         own, self.conditions = self.conditions, {}
         reason, message = outcome.reason, outcome.message
         moving = isinstance(outcome, Progressing | Failed)
@@ -75,23 +76,24 @@ class Report:
         self.set_condition("Reconciling", moving, reason, message)
         self.set_condition("Stalled", isinstance(outcome, Stalled), "Progressing" if moving else reason, message)
         self.conditions |= own
-        if generation is not None and (self._names is None or "observedGeneration" in self._names.values()):
-            self.fields["observedGeneration"] = generation
+        if self.generation is not None and (self._names is None or "observedGeneration" in self._names.values()):
+            self.fields["observedGeneration"] = self.generation
 
 
 class StatusWriter:
     def __init__(self) -> None:
         self._conditions_have_generation = True
 
-    async def write(self, writer: Writer, report: Report, generation: int | None) -> Json | None:
+    async def write(self, writer: Writer, report: Report) -> Json | None:
         """Writes what differs, if anything does. Returns the Ready condition if its status or reason changed."""
+        generation = report.generation if self._conditions_have_generation else None
         try:
             written = await writer.amend(lambda raw: self._patch(raw, report, generation), "status")
         except Invalid as error:
             if generation is None or not _NO_CONDITION_GENERATION.search(error.message):
                 raise
             self._conditions_have_generation = False  # an older style of CRD
-            return await self.write(writer, report, None)
+            return await self.write(writer, report)
         if written is None:
             return None
         before, after = (conditions_of(raw).get("Ready", {}) for raw in written)
@@ -109,7 +111,7 @@ class StatusWriter:
             previous = stored.get(type, {})
             since = previous.get("lastTransitionTime") if previous.get("status") == condition["status"] else None
             conditions[type] = {**condition, "lastTransitionTime": since or timestamp()}
-            if generation is not None and self._conditions_have_generation:
+            if generation is not None:
                 conditions[type]["observedGeneration"] = generation
         if conditions != stored:
             patch["conditions"] = list(conditions.values())
