@@ -2,7 +2,7 @@
 
 from truing.brokers.access import Auth, BrokerAccess, Tls
 from truing.brokers.capabilities import Capabilities
-from truing.brokers.client import ClusterClient, Message
+from truing.brokers.client import ClusterClient, EnforcingClient, Message
 from truing.brokers.connecting import ClusterClients, capabilities_of, connect
 from truing.brokers.errors import (
     AuthenticationFailed,
@@ -25,6 +25,7 @@ __all__ = [
     "Capabilities",
     "ClusterClient",
     "ClusterClients",
+    "EnforcingClient",
     "InvalidAccess",
     "Message",
     "ProtocolError",

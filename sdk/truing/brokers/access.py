@@ -11,7 +11,7 @@ from truing.brokers.errors import InvalidAccess
 
 DEFAULT_SCHEME = "rivven"
 MAX_BROKERS = 1000
-MECHANISMS = ("PLAIN", "SCRAM-SHA-256")
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 
 _ADDRESS = re.compile(
     r"(?:(?P<scheme>[a-z][a-z0-9+]*)://)?"
@@ -72,7 +72,7 @@ class Tls:
 
 def _mechanism(name: str) -> str:
     if name.upper() not in MECHANISMS:
-        raise InvalidAccess(f"auth.mechanism must be {' or '.join(MECHANISMS)}")
+        raise InvalidAccess("auth.mechanism must be PLAIN or SCRAM-SHA-256, or on Kafka SCRAM-SHA-512")
     return name.upper()
 
 
@@ -101,3 +101,5 @@ class BrokerAccess:
     def __attrs_post_init__(self) -> None:
         if self.auth and self.auth.mechanism == "PLAIN" and self.tls is None:
             raise InvalidAccess("PLAIN without TLS would send the password in the clear: add tls, or use SCRAM-SHA-256")
+        if self.auth and self.auth.mechanism == "SCRAM-SHA-512" and "://" not in self.brokers[0]:
+            raise InvalidAccess("Rivven has no SCRAM-SHA-512: use SCRAM-SHA-256, or write kafka:// if this is Kafka")

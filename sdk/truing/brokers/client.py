@@ -1,11 +1,12 @@
 """What every kind of broker offers."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Protocol, runtime_checkable
 
 import attrs
 
 from truing.brokers.capabilities import Capabilities
-from truing.brokers.state import TopicState
+from truing.brokers.state import Defaults, TopicAcls, TopicState
 from truing.brokers.steps import TopicPlan
 
 
@@ -17,6 +18,25 @@ class Message:
     key: bytes | None
     value: bytes
     timestamp_ms: int | None = None
+
+
+@attrs.frozen
+class Objection:
+    """Why a broker would refuse a step."""
+
+    setting: str | None
+    """A field of the spec, or the broker's key of a setting; None if it names none."""
+    message: str
+    forbidden: bool = False
+    """We may not take the step, so whether it is valid is unknown."""
+
+
+@attrs.frozen(kw_only=True)
+class Expiry:
+    """The messages that come before a point in time, and for each consumer group, how many it has yet to read."""
+
+    messages: int
+    unread: Mapping[str, int]
 
 
 class ClusterClient(Protocol):
@@ -34,11 +54,14 @@ class ClusterClient(Protocol):
     async def describe(self, name: str) -> TopicState | None:
         """None only when the topic is definitely nowhere in the cluster."""
 
-    async def apply(self, plan: TopicPlan) -> None:
-        """Writes nothing if the plan is refused or a broker is down. After a failure part-way, plan again."""
+    async def apply(self, plan: TopicPlan) -> TopicState | None:
+        """Returns once the cluster shows the result, and gives the topic if it had to read it to know that.
+
+        Writes nothing if the plan is refused or a broker that it needs is down. After a failure part-way, plan again.
+        """
 
     async def delete(self, name: str) -> None:
-        """Writes nothing if a broker is down. A topic that is not there is no error."""
+        """Writes nothing if a broker that it needs is down. A topic that is not there is no error."""
 
     async def count_messages(self, name: str) -> int:
         """The offsets held in all partitions: an upper bound after compaction, and 0 for a topic that is not there."""
@@ -60,3 +83,22 @@ class ClusterClient(Protocol):
         """Reads what is there now, from one partition or all, without committing. For demos and tests."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class EnforcingClient(ClusterClient, Protocol):
+    """A cluster that acts on a topic's settings, and can tell beforehand what a change would meet. These only read."""
+
+    async def rehearse(self, plan: TopicPlan) -> list[Objection]:
+        """Has the broker validate the steps."""
+
+    async def defaults(self) -> Defaults: ...
+
+    async def acls(self, name: str) -> TopicAcls:
+        """Also for a name that no topic has. Raises `BrokerRefused` where ACLs are off, or hidden from us."""
+
+    async def older_than(self, name: str, timestamp_ms: int) -> Expiry:
+        """Counts, in each partition, the offsets before its first message of that time or later."""
+
+    async def active_groups(self, name: str) -> list[str]:
+        """The groups with a member that is assigned one of the topic's partitions now, sorted."""

@@ -12,7 +12,7 @@ from truing.brokers.errors import InvalidAccess
 
 DEFAULT_TIMEOUT = 10.0
 
-_MODULES = {DEFAULT_SCHEME: "truing.brokers.rivven"}
+_MODULES = {DEFAULT_SCHEME: "truing.brokers.rivven", "kafka": "truing.brokers.kafka"}
 
 
 class _BrokerModule(Protocol):
@@ -24,7 +24,7 @@ class _BrokerModule(Protocol):
 def _module(scheme: str) -> _BrokerModule:
     if scheme not in _MODULES:
         raise InvalidAccess(
-            f"{scheme}:// is not a known kind of broker (known: {', '.join(_MODULES)}): write host:port"
+            f"{scheme}:// is not a known kind of broker (known: {', '.join(_MODULES)}): write host:port or kafka://host:port"
         )
     return cast(_BrokerModule, importlib.import_module(_MODULES[scheme]))
 

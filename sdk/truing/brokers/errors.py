@@ -33,6 +33,10 @@ class BrokerRefused(BrokerError):
     """The request was understood and turned down."""
 
 
+class NotCreated(BrokerRefused):
+    """A create was turned down and nothing was written, so a topic of that name is someone else's."""
+
+
 def printable(text: str) -> str:
     """A peer's words, made short and free of terminal escapes."""
     kept = "".join(character if character.isprintable() else "?" for character in text[:_LONGEST_QUOTE])

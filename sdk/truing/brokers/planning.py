@@ -2,12 +2,13 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 
-from truing.brokers.capabilities import Capabilities
-from truing.brokers.state import Acl, TopicCopy, TopicState
+from truing.brokers.capabilities import Capabilities, ConfigKey
+from truing.brokers.permissions import acl_entries, acls_of
+from truing.brokers.state import Acl, TopicState
 from truing.brokers.steps import Create, SetAcls, SetConfig, SetPartitions, SetReplication, Step, TopicPlan
 from truing.kinds.validation import Problem
 from truing.kube.resource import Json
@@ -19,11 +20,10 @@ __all__ = [
     "observed_spec",
     "plan_topic",
     "rejected",
+    "typed_config",
     "unenforced",
     "wanted_topic",
 ]
-
-T = TypeVar("T")
 
 # A change to these is judged for data loss by its typed field, so `custom` is no way round that.
 _TYPED_ONLY = frozenset({"retentionMs", "retentionBytes", "segmentBytes", "cleanupPolicy"})
@@ -33,17 +33,20 @@ _TYPED_ONLY = frozenset({"retentionMs", "retentionBytes", "segmentBytes", "clean
 class WantedTopic:
     name: str
     partitions: int
-    replication_factor: int = 1
+    """0 leaves the count to the cluster, as for `replication_factor`."""
+    replication_factor: int = 0
     fields: Mapping[str, str] = attrs.field(factory=dict)
     """The typed settings, by their name in the spec's `config`."""
     custom: Mapping[str, str] = attrs.field(factory=dict)
-    acls: frozenset[Acl] = frozenset()
+    acls: frozenset[Acl] | None = None
+    """None leaves the topic's ACLs to others."""
     complete: bool = True
     """False when a preview does not know some values yet. Those are left out (a count is then 0) and not planned."""
 
     def config(self, capabilities: Capabilities) -> dict[str, str]:
         """The settings under the broker's keys, spelt as it reads them back. `custom` wins over a typed field."""
         typed = {name: value for field, value in self.fields.items() if (name := capabilities.key_of(field))}
+        typed = {name: capabilities.config_keys[name].spellings.get(value, value) for name, value in typed.items()}
         return {name: capabilities.canonical(name, value) for name, value in {**typed, **self.custom}.items()}
 
 
@@ -56,20 +59,16 @@ class Unenforced:
 
 
 def wanted_topic(name: str, spec: Json) -> WantedTopic:
-    """Reads a topic's spec, with its defaults already applied."""
+    """Reads a topic's spec, with its defaults already applied. What is still left out is the cluster's to choose."""
     config = _mapping(spec.get("config"))
-    acls = spec.get("acls") or []
+    acls = spec.get("acls")
     return WantedTopic(
         name=name,
-        partitions=_count(spec["partitions"]),
-        replication_factor=_count(spec.get("replicationFactor", 1)),
+        partitions=_count(spec.get("partitions")),
+        replication_factor=_count(spec.get("replicationFactor")),
         fields=_texts(config),
         custom=_texts(_mapping(config.get("custom"))),
-        acls=frozenset(
-            Acl(entry["principal"], operation, entry.get("permissionType", "Allow"), entry.get("host", "*"))
-            for entry in (acls if _known(acls) else [])
-            for operation in entry["operations"]
-        ),
+        acls=acls_of(acls) if acls is not None and _known(acls) else None,
         complete=all(_known(spec.get(field)) for field in ("partitions", "replicationFactor", "config", "acls")),
     )
 
@@ -84,6 +83,15 @@ def plan_topic(wanted: WantedTopic, state: TopicState | None, capabilities: Capa
             f"topic {wanted.name!r} has {held}, and cannot shrink to {wanted.partitions}: "
             f"set partitions to {max(step.current for step in too_many)} or more, or delete and re-create the topic"
         )
+    for step in steps:
+        if isinstance(step, SetReplication) and (tool := capabilities.reassigning_tool):
+            refusals.append(
+                f"topic {wanted.name!r} has a replication factor of {step.current}, and Truing does not change it to "
+                f"{step.wanted}, for that copies or drops whole partitions. Keep replication_factor={step.current}, "
+                f"or move the replicas with {tool} first; once that is done, the new value applies"
+            )
+    if capabilities.acls and wanted.acls is not None and state and state.acls is None:
+        refusals.append("acls: the cluster has no authorizer, or does not let us read ACLs (Describe on the cluster)")
     return TopicPlan(name=wanted.name, steps=steps, refusal="; ".join(refusals) or None)
 
 
@@ -95,16 +103,19 @@ def _steps(wanted: WantedTopic, state: TopicState | None, capabilities: Capabili
     for copy in state.copies if state else ():
         if wanted.partitions not in (0, copy.partitions):
             yield SetPartitions(broker=copy.broker, current=copy.partitions, wanted=wanted.partitions)
-        changes: dict[str, str | None] = {key: value for key, value in config.items() if copy.config.get(key) != value}
+        held = {key: copy.config[key] for key in copy.overridden} if capabilities.inherits else copy.config
+        changes: dict[str, str | None] = {key: value for key, value in config.items() if held.get(key) != value}
         if wanted.complete:
             changes.update(dict.fromkeys(sorted(copy.overridden - config.keys())))
         if changes:
             yield SetConfig(broker=copy.broker, changes=changes)
     if capabilities.replication and state and state.replication_factor and factor not in (0, state.replication_factor):
         yield SetReplication(current=state.replication_factor, wanted=factor)
-    live_acls = (state.acls if state else None) or frozenset()
-    if capabilities.acls and wanted.complete and wanted.acls != live_acls:
-        yield SetAcls(add=wanted.acls - live_acls, remove=live_acls - wanted.acls)
+    if capabilities.acls and wanted.acls is not None:
+        if state is None:
+            yield SetAcls(add=wanted.acls, remove=None)
+        elif state.acls is not None and wanted.acls != state.acls:
+            yield SetAcls(add=wanted.acls - state.acls, remove=state.acls - wanted.acls)
 
 
 def rejected(wanted: WantedTopic, capabilities: Capabilities) -> list[Problem]:
@@ -118,6 +129,9 @@ def rejected(wanted: WantedTopic, capabilities: Capabilities) -> list[Problem]:
     for name, value in wanted.custom.items():
         if message := _key_problem(name, capabilities) or _value_problem(name, value, capabilities):
             problems.append(Problem(path=("config", "custom", name), value=value, message=message))
+    for principal in sorted({acl.principal for acl in wanted.acls or ()}):
+        if message := capabilities.principal_problem(principal):
+            problems.append(Problem(path=("acls",), value=principal, message=message))
     return problems
 
 
@@ -146,6 +160,10 @@ def unenforced(spec: Json, capabilities: Capabilities) -> list[Unenforced]:
     found = []
     if spec.get("acls") not in (None, []) and not capabilities.acls:
         found.append(Unenforced(("acls",), f"{kind} has no way to set ACLs, so access is not restricted"))
+    if (user := capabilities.user_type) and spec.get("acls") and _known(spec["acls"]):
+        types = {entry["principal"].partition(":")[0] for entry in spec["acls"]}
+        if any(each != user and each.lower() == user.lower() for each in types):
+            found.append(Unenforced(("acls",), f"{kind} matches a login only to a principal that starts with {user}:"))
     if _count(spec.get("replicationFactor")) > 1 and not capabilities.replication:
         found.append(Unenforced(("replicationFactor",), f"{kind} has no way to set a topic's replication"))
 
@@ -179,48 +197,55 @@ def observed_spec(state: TopicState, spec: Json) -> Json:
     capabilities = state.capabilities
     live = dict(spec)
     lowest = min(copy.partitions for copy in state.copies)
-    live["partitions"] = state.partitions if state.partitions > _count(spec.get("partitions")) else lowest
-    if state.replication_factor is not None:
+    if "partitions" in spec or not capabilities.inherits:
+        live["partitions"] = state.partitions if state.partitions > _count(spec.get("partitions")) else lowest
+    if state.replication_factor is not None and ("replicationFactor" in spec or not capabilities.inherits):
         live["replicationFactor"] = state.replication_factor
-    if state.acls is not None and state.acls != wanted_topic(state.name, live).acls:
-        live["acls"] = [
-            {
-                "principal": acl.principal,
-                "operations": [acl.operation],
-                "permissionType": acl.permission_type,
-                "host": acl.host,
-            }
-            for acl in sorted(state.acls)
-        ]
+    if state.acls is not None and "acls" in spec and state.acls != wanted_topic(state.name, live).acls:
+        live["acls"] = acl_entries(state.acls)
 
     config = dict(_mapping(spec.get("config")))
     custom = dict(_mapping(config.get("custom")))
-    for name in dict.fromkeys(name for copy in state.copies for name in copy.config):
+    wanted = wanted_topic(state.name, spec).config(capabilities)
+    for name in dict.fromkeys([*(name for copy in state.copies for name in copy.config), *custom]):
         field = key.field if (key := capabilities.config_keys.get(name)) else None
-        if name in custom:
-            custom[name] = _observed(state.copies, name, custom[name], capabilities)
-        elif field in config:
-            config[field] = _observed(state.copies, name, config[field], capabilities)
-        elif stray := [copy.config[name] for copy in state.copies if name in copy.overridden]:
-            if field:
-                config[field] = int(stray[0]) if stray[0].removeprefix("-").isdecimal() else stray[0]
-            else:
-                custom[name] = stray[0]
-    if custom:
+        is_given = name in custom or field in config
+        held = [
+            copy.config[name]
+            for copy in state.copies
+            if name in (copy.config if is_given and not capabilities.inherits else copy.overridden)
+        ]
+        if capabilities.inherits and not held:
+            custom.pop(name, None)
+            config.pop(field or "", None)
+        elif (value := next((each for each in held if each != wanted.get(name)), None)) is None:
+            continue
+        elif name not in custom and key and field and (typed := _field_value(key, value)) is not None:
+            config[field] = typed
+        else:
+            custom[name] = value
+    if custom or "custom" in config:
         config["custom"] = custom
-    if config:
+    if config or "config" in live:
         live["config"] = config
     return live
 
 
-def _observed(copies: tuple[TopicCopy, ...], name: str, given: T, capabilities: Capabilities) -> T | int | str:
-    wanted = capabilities.canonical(name, _text(given) or "")
-    for copy in copies:
-        if (value := copy.config.get(name, wanted)) != wanted:
-            if isinstance(given, int | float) and value.removeprefix("-").isdecimal():
-                return int(value)
-            return "delete,compact" if value == "compact,delete" else value  # The CRD knows only this order.
-    return given
+def typed_config(config: Mapping[str, str], capabilities: Capabilities) -> Json:
+    """Those of a broker's settings that have a field, as the spec's `config` writes them."""
+    keys = {name: key for name, key in capabilities.config_keys.items() if name in config}
+    typed = {key.field: _field_value(key, config[name]) for name, key in keys.items() if key.field}
+    return {field: value for field, value in typed.items() if value is not None}
+
+
+def _field_value(key: ConfigKey, value: str) -> int | str | None:
+    """None if the field would give these words another meaning."""
+    if value in key.spellings:
+        return None
+    value = next((ours for ours, theirs in key.spellings.items() if theirs == value), value)
+    if value.removeprefix("-").isdecimal():
+        return int(value)
+    return "delete,compact" if value == "compact,delete" else value  # The CRD knows only this order.
 
 
 def _mapping(value: object) -> Mapping[str, Any]:

@@ -16,6 +16,23 @@ class Acl:
 
 
 @attrs.frozen(kw_only=True)
+class TopicAcls:
+    own: frozenset[Acl]
+    """Those for exactly this name."""
+    shared: frozenset[Acl]
+    """Those that reach it by a prefix or a wildcard. They are read, and never written."""
+
+
+@attrs.frozen(kw_only=True)
+class Defaults:
+    """What a cluster gives a topic that does not say. What it did not tell us is left out."""
+
+    partitions: int | None = None
+    replication_factor: int | None = None
+    config: Mapping[str, str] = attrs.field(factory=dict)
+
+
+@attrs.frozen(kw_only=True)
 class PartitionState:
     partition: int
     leader: int | None
@@ -44,6 +61,9 @@ class TopicState:
     replication_factor: int | None = None
     partition_states: tuple[PartitionState, ...] | None = None
     acls: frozenset[Acl] | None = None
+    """Its own."""
+    inherited: Mapping[str, str] = attrs.field(factory=dict)
+    """What the settings that have a field are, or would be, when the topic does not set them."""
     topic_id: str | None = None
 
     @property

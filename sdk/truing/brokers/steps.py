@@ -9,7 +9,7 @@ from truing.brokers.state import Acl
 
 @attrs.frozen(kw_only=True)
 class Create:
-    """Afterwards the topic has exactly this config: keys that are left out have their default."""
+    """Afterwards the topic has exactly this config: keys that are left out have their default, as has a count of 0."""
 
     broker: str | None
     partitions: int
@@ -40,7 +40,8 @@ class SetReplication:
 @attrs.frozen(kw_only=True)
 class SetAcls:
     add: frozenset[Acl]
-    remove: frozenset[Acl]
+    remove: frozenset[Acl] | None
+    """None for all others. A topic that does not exist yet may have ACLs under its name."""
 
 
 Step = Create | SetPartitions | SetConfig | SetReplication | SetAcls

@@ -29,7 +29,7 @@ def install(folders: Mapping[Bundle, Path], subdir: str) -> None:
     root = next(iter(folders.values())).parent
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     try:
-        with _locked(root, console):
+        with locked(root, console):
             # Whoever held the lock may have done the work.
             if missing := {bundle: folder for bundle, folder in folders.items() if not is_installed(bundle, folder)}:
                 console.print(f"Installing programs for the sandbox in {root} (first use only)")
@@ -41,7 +41,7 @@ def install(folders: Mapping[Bundle, Path], subdir: str) -> None:
 
 
 @contextmanager
-def _locked(root: Path, console: Console) -> Iterator[None]:
+def locked(root: Path, console: Console) -> Iterator[None]:
     root.mkdir(parents=True, exist_ok=True)
     with (root / "lock").open("w") as lock:
         try:

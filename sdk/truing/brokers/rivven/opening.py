@@ -7,6 +7,7 @@ from typing import cast
 
 from truing.brokers.access import Address, Auth, BrokerAccess
 from truing.brokers.errors import AuthenticationFailed, BrokerUnreachable, ProtocolError, printable
+from truing.brokers.recognising import kafka_sign
 from truing.brokers.rivven import messages as wire
 from truing.brokers.rivven.connection import Connection, Lost, NotApplied
 from truing.brokers.rivven.scram import ScramLogin
@@ -60,6 +61,9 @@ async def open_connection(address: str, access: BrokerAccess, timeout: float) ->
         if any(word in str(connection.ended) for word in ("CERTIFICATE", "UNKNOWN_CA", "DECRYPT_ERROR")):
             why = f"broker {address} needs a client certificate that it trusts: check tls.cert and tls.key"
             raise AuthenticationFailed(why, address) from None
+        if await kafka_sign(address, access.tls) in ("open", "login"):
+            why = f"{address} is a Kafka broker, not Rivven: write it as kafka://{address}"
+            raise ProtocolError(why, address) from None
         needs = "a client certificate" if access.tls else "TLS"
         why = f"it closed the connection at once; it may need {needs}, have too many connections, or not be Rivven"
         raise unreachable(address, why) from None

@@ -1,0 +1,199 @@
+"""Runs real Apache Kafka on loopback, in KRaft mode."""
+
+import base64
+import re
+import secrets
+import shutil
+import time
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self
+
+from truing.testing.certificates import ServerTls
+from truing.testing.control_plane import reserve_port
+from truing.testing.errors import SandboxError
+from truing.testing.kafka_jars import kafka_jars, missing_for_kafka
+from truing.testing.supervisor import Process, Supervisor
+
+__all__ = ["USERS", "KafkaCluster", "missing_for_kafka"]
+
+MAX_NODES = 9
+USERS = {"alice": "alice-secret", "bob": "bob-secret"}
+
+Listener = Literal["PLAINTEXT", "SASL_PLAINTEXT", "SSL", "SASL_SSL"]
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 180
+_STARTED = "Kafka Server started"
+_SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
+_JVM_OPTIONS = (
+    "-Xms64m",
+    "-Xmx512m",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",  # The optimising compiler costs more CPU than a short life wins back.
+    "-XX:-UsePerfData",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
+)
+_SMALL = {
+    "background.threads": 2,
+    "group.coordinator.threads": 1,
+    "group.initial.rebalance.delay.ms": 0,
+    "log.cleaner.dedupe.buffer.size": 2**21,
+    "log.index.size.max.bytes": 2**16,
+    "num.io.threads": 2,
+    "num.network.threads": 1,
+    "offsets.topic.num.partitions": 1,
+    "offsets.topic.replication.factor": 1,
+    "share.coordinator.state.topic.min.isr": 1,
+    "share.coordinator.state.topic.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+}
+# ACLs bind those who log in. Whoever uses the plain listener is the administrator.
+_ACCESS = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": "true",
+    "super.users": "User:ANONYMOUS",
+    "sasl.enabled.mechanisms": ",".join(("PLAIN", *_SCRAM)),
+}
+
+
+class KafkaCluster:
+    """Brokers that cannot outlive this process. The first is also the only controller.
+
+    `users` can log in with PLAIN or SCRAM. `tls` adds the two TLS listeners, of which `SSL` needs a client certificate
+    if `tls` names an authority for them. `settings` are broker settings, such as `log.retention.hours`.
+    """
+
+    def __init__(
+        self,
+        nodes: int = 1,
+        *,
+        users: Mapping[str, str] = USERS,
+        tls: ServerTls | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
+        if not 1 <= nodes <= MAX_NODES:
+            raise SandboxError(f"a Kafka cluster has 1 to {MAX_NODES} brokers here, not {nodes}")
+        if not all(re.fullmatch(r"[\w-]+", word, re.ASCII) for pair in users.items() for word in pair):
+            raise SandboxError("Kafka's users and passwords may hold only letters, digits, '_' and '-' here")
+        self.cluster_id = base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")
+        self._users, self._tls, self._settings = dict(users), tls, dict(settings or {})
+        listeners = ["PLAINTEXT", "SASL_PLAINTEXT", *(["SSL", "SASL_SSL"] if tls else [])]
+        self._ports = {node: {name: self._port() for name in listeners} for node in range(1, nodes + 1)}
+        self._controller = f"{_HOST}:{self._port()}"
+        self._supervisor: Supervisor | None = None
+        self._processes: dict[int, Process] = {}
+
+    def addresses(self, listener: Listener = "PLAINTEXT") -> list[str]:
+        """Each broker's `kafka://host:port` for one way of connecting."""
+        return [f"kafka://{_HOST}:{ports[listener]}" for ports in self._ports.values()]
+
+    def start(self) -> None:
+        """Returns once every broker serves. If it fails, nothing is left running."""
+        if self._supervisor:
+            return
+        class_path = kafka_jars() / "*"
+        self._supervisor = supervisor = Supervisor()
+        # Native libraries are unpacked into the temporary folder, and a killed JVM would leave them there.
+        java = [str(shutil.which("java")), *_JVM_OPTIONS, f"-Djava.io.tmpdir={supervisor.directory}"]
+        java += ["-cp", str(class_path)]
+        try:
+            files = {node: self._prepare(node, supervisor.directory) for node in self._ports}
+            self._format(supervisor, java, files[1])
+            for node, file in files.items():
+                self._processes[node] = supervisor.serve(f"kafka-{node}", [*java, "kafka.Kafka", file], {})
+            self._await_started()
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        """Kills the brokers and removes their data. It may be called again."""
+        supervisor, self._supervisor = self._supervisor, None
+        self._processes.clear()
+        if supervisor:
+            supervisor.close()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _port(self) -> int:
+        reservation = reserve_port()
+        weakref.finalize(self, reservation.close)
+        return int(reservation.getsockname()[1])
+
+    def _prepare(self, node: int, directory: Path) -> Path:
+        served = [f"{name}://{_HOST}:{port}" for name, port in self._ports[node].items()]
+        protocols = ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in self._ports[node])]
+        data = directory / f"data-{node}"
+        settings: dict[str, object] = {
+            "node.id": node,
+            "process.roles": "broker,controller" if node == 1 else "broker",
+            "controller.quorum.voters": f"1@{self._controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": ",".join([*served, f"CONTROLLER://{self._controller}"] if node == 1 else served),
+            "advertised.listeners": ",".join(served),
+            "listener.security.protocol.map": ",".join(protocols),
+            "log.dirs": data,
+        }
+        settings |= _SMALL | _ACCESS | self._login_settings() | self._tls_settings(directory) | self._settings
+        if node != 1:  # All that formatting would write for a plain broker, without starting a JVM for it.
+            data.mkdir()
+            (data / "meta.properties").write_text(f"version=1\nnode.id={node}\ncluster.id={self.cluster_id}\n")
+        file = directory / f"kafka-{node}.properties"
+        file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        return file
+
+    def _login_settings(self) -> dict[str, str]:
+        package = "org.apache.kafka.common.security"
+        accounts = "".join(f' user_{name}="{password}"' for name, password in self._users.items())
+        modules = {"plain": f"{package}.plain.PlainLoginModule required{accounts};"}
+        modules |= {mechanism.lower(): f"{package}.scram.ScramLoginModule required;" for mechanism in _SCRAM}
+        return {
+            f"listener.name.{listener}.{mechanism}.sasl.jaas.config": module
+            for listener in ("sasl_plaintext", "sasl_ssl")
+            for mechanism, module in modules.items()
+        }
+
+    def _tls_settings(self, directory: Path) -> dict[str, object]:
+        if self._tls is None:
+            return {}
+        (identity := directory / "identity.pem").write_text(self._tls.key + self._tls.cert)
+        settings: dict[str, object] = {"ssl.keystore.type": "PEM", "ssl.keystore.location": identity}
+        if self._tls.client_ca:
+            (trusted := directory / "clients.pem").write_text(self._tls.client_ca)
+            settings |= {"ssl.truststore.type": "PEM", "ssl.truststore.location": trusted}
+            settings["listener.name.ssl.ssl.client.auth"] = "required"
+        return settings
+
+    def _format(self, supervisor: Supervisor, java: list[str], file: Path) -> None:
+        argv = [*java, "kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}", f"--config={file}"]
+        for name, password in self._users.items():
+            argv += [f"--add-scram={mechanism}=[name={name},password={password}]" for mechanism in _SCRAM]
+        process = supervisor.serve("kafka-format", argv, {})
+        if process.wait():
+            raise _failure("could not format its storage", process)
+
+    def _await_started(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while waiting := [each for each in self._processes.values() if _STARTED not in each.last_output(10_000)]:
+            if ended := next((each for each in self._processes.values() if each.poll() is not None), None):
+                raise _failure("ended while starting", ended)
+            if time.monotonic() > deadline:
+                raise _failure(f"did not start within {_START_SECONDS} s", waiting[0])
+            time.sleep(0.1)
+
+
+def _failure(what: str, process: Process) -> SandboxError:
+    if "UnsupportedClassVersionError" in (output := process.last_output(30)):
+        return SandboxError("Kafka needs Java 17 or later, and the `java` on PATH is older")
+    return SandboxError(f"Kafka {what}. Its last output:\n{output}")
