@@ -1,0 +1,52 @@
+"""Reads a YAML or JSON file into a model, strictly."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from truing.kinds import from_json
+from truing.kinds.validation import validate
+from truing.plugins.errors import InvalidConfig
+
+T = TypeVar("T")
+MAX_FILE = 2**20
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value} is there twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+# JSON has no dates.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: loader.construct_yaml_str(node))
+
+
+def read_document(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_FILE + 1)
+        if len(text) > MAX_FILE:
+            raise InvalidConfig(f"{path} is larger than {MAX_FILE // 2**20} MiB")
+        return yaml.load(text, _Loader)
+    except OSError as error:
+        raise InvalidConfig(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which could hold a secret
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InvalidConfig(f"{path} is not valid YAML{line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise InvalidConfig(f"{path} is not valid YAML, or is nested too deeply") from None
+
+
+def checked(model: type[T], data: Any, source: str) -> T:
+    if problems := validate(model, data):
+        described = (each.describe(python_names=False, hide_value=True) for each in problems[:5])
+        raise InvalidConfig(f"{source}: {'; '.join(described)}")
+    return from_json(model, data)
