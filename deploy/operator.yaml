@@ -166,12 +166,16 @@ rules:
   - configmaps
   verbs:
   - get
+  - list
+  - watch
 - apiGroups:
   - ''
   resources:
   - secrets
   verbs:
   - get
+  - list
+  - watch
   - create
   - patch
 - apiGroups:

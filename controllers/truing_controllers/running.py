@@ -46,16 +46,12 @@ def build_operator(
     watch_rule_settings: watch_rules.Settings,
 ) -> Operator:
     election = LeaderElection(NAME, namespace=lease_namespace) if leader_elect else None
-    chosen = [topics.TopicController(topic_settings)] if "topics" in controllers else []
-    operator = Operator(
-        *(each.controller for each in chosen),
-        services=[each.service for each in chosen],
-        namespaces=namespaces or None,
-        leader_election=election,
-        address=address,
-        events=events,
-    )
-    if "watch-rules" in controllers and (install := getattr(watch_rules, "install", None)):
-        install(operator, watch_rule_settings)
+    operator = Operator(namespaces=namespaces or None, leader_election=election, address=address, events=events)
+    if "topics" in controllers:
+        topic_controller = topics.TopicController(topic_settings)
+        operator.add(topic_controller.controller, services=[topic_controller.service])
+    if "watch-rules" in controllers:
+        rule_controllers = watch_rules.WatchRuleControllers(watch_rule_settings)
+        operator.add(*rule_controllers.controllers, services=[rule_controllers.service])
     log.info("running %s in %s", " and ".join(controllers), ", ".join(namespaces) or "all namespaces")
     return operator

@@ -10,6 +10,7 @@ import click
 _OPTIONS = (
     click.option("--brokers", type=int, default=1, show_default=True, metavar="N", help="How many brokers to run."),
     click.option("--real-brokers", is_flag=True, help="Run rivvend in place of the stand-in brokers."),
+    click.option("--kafka", type=int, default=0, metavar="N", help="Also run Apache Kafka, with N brokers."),
     click.option(
         "--crds",
         type=click.Path(path_type=Path),

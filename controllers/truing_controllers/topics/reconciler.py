@@ -9,7 +9,7 @@ from truing.brokers import BrokerAccess, BrokerError, ClusterClient, TopicPlan
 from truing.brokers.locating import endpoints
 from truing.brokers.planning import plan_topic
 from truing.brokers.steps import Create, SetConfig, SetPartitions
-from truing.kube import Conflict, Json
+from truing.kube import Forbidden, Json
 from truing.reconcile import Context, Failed, Key, Outcome, Progressing, Ready, Stalled, Stop, WatchFailed
 from truing_controllers.topics import status
 from truing_controllers.topics.claims import CLAIMED, FINALIZER, TOPICS, Claim, claim_of, referenced_cluster
@@ -30,7 +30,10 @@ class Reconciler:
         return await _reported(self._converge, topic, ctx)
 
     async def cleanup(self, topic: Json, ctx: Context) -> Outcome:
-        outcome = await _reported(self._delete, topic, ctx)
+        try:
+            outcome = await _reported(self._delete, topic, ctx)
+        except Forbidden as error:
+            outcome = Failed("Forbidden", str(error))
         if isinstance(outcome, Failed):
             return Failed(outcome.reason, f"cannot delete the topic: {outcome.message}. {_LET_GO}")
         return outcome
@@ -83,18 +86,8 @@ class Reconciler:
         # Two objects of one second must not both find that the other has no claim yet.
         async with self._claiming.setdefault(ctx.key.name, asyncio.Lock()):
             _yield_to(await find_winner(ctx, topic, access.brokers, confirm=True), ctx)
-            kept = [each for each in (topic.get("status") or {}).get("conditions", ()) if each["type"] != CLAIMED]
-            condition = {"type": CLAIMED, "status": "True", "reason": "Owner", "message": claim}
-            patch = {
-                "metadata": {"resourceVersion": topic["metadata"]["resourceVersion"]},
-                "status": {"conditions": [*kept, condition]},
-            }
-            ctx.ensure_leading()
-            try:
-                await ctx.client.patch(TOPICS, ctx.key.name, patch, namespace=ctx.key.namespace, subresource="status")
-            except Conflict:
-                raise Stop(Progressing("Claiming", "the object has just changed", requeue_after=0.1)) from None
             ctx.set_condition(CLAIMED, True, "Owner", claim)
+            await ctx.write_status()
 
     async def _delete(self, topic: Json, ctx: Context) -> Outcome:
         """Deleting cannot be undone, so what decides it is read from the API server, not from a cache."""

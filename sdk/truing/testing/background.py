@@ -20,6 +20,7 @@ from truing.errors import TruingError
 from truing.testing.environment import Environment
 from truing.testing.errors import SandboxError
 from truing.testing.foreground import exit_on_signals
+from truing.testing.kafka_jars import kafka_jars
 from truing.testing.programs import programs, supported_platform
 from truing.testing.sandbox import PROGRAMS, Sandbox
 from truing.testing.waiting import eventually
@@ -29,10 +30,12 @@ _STOP_TIMEOUT = 20
 _FLOCK = struct.Struct("hhqqi4x")  # Linux's struct flock: type, whence, start, length, pid
 
 
-def up(*, brokers: int, crds: Sequence[Path] | None, operator: bool, real_brokers: bool) -> list[str]:
+def up(*, brokers: int, crds: Sequence[Path] | None, operator: bool, real_brokers: bool, kafka: int) -> list[str]:
     """Starts the background sandbox, and when it is ready returns why any controller does not run."""
     programs(*PROGRAMS)  # here, where the progress bar is seen
-    options = {"brokers": brokers, "crds": crds, "operator": operator, "real_brokers": real_brokers}
+    if kafka > 0:
+        kafka_jars()
+    options = {"brokers": brokers, "crds": crds, "operator": operator, "real_brokers": real_brokers, "kafka": kafka}
     log = _state_directory() / "log"
     try:
         log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

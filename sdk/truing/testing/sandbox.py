@@ -15,12 +15,14 @@ from truing.testing.crd_files import CrdSource, own_crds, read_crds
 from truing.testing.crds import install_crds
 from truing.testing.environment import Environment, prepare_environment
 from truing.testing.errors import SandboxError
+from truing.testing.kafka_jars import MAX_KAFKA_BROKERS
 from truing.testing.main_cluster import declare_main_cluster
 from truing.testing.programs import programs, supported_platform
 
 if TYPE_CHECKING:
     from truing.testing.broker import StandInBroker
     from truing.testing.control_plane import ControlPlane
+    from truing.testing.kafka import KafkaCluster
     from truing.testing.operator_process import SandboxOperator
     from truing.testing.rivvend import RealBroker
     from truing.testing.supervisor import Argument, Process, Supervisor
@@ -47,6 +49,7 @@ class _Running:
     brokers: "list[StandInBroker | RealBroker]"
     environment: Environment
     operator: "SandboxOperator"
+    kafka: "KafkaCluster | None"
 
 
 class Sandbox:
@@ -54,6 +57,7 @@ class Sandbox:
 
     `crds` are folders, files or objects that are installed in place of Truing's own. The brokers are stand-ins unless
     `real_brokers`. With `operator`, the controllers whose CRDs are installed run, under the RBAC of `deploy/`.
+    `kafka` is how many brokers of real Apache Kafka to run beside the others.
     """
 
     def __init__(
@@ -63,10 +67,14 @@ class Sandbox:
         crds: Sequence[CrdSource] | None = None,
         operator: bool = True,
         real_brokers: bool = False,
+        kafka: int = 0,
     ) -> None:
         if not 0 <= brokers <= MAX_BROKERS:
             raise SandboxError(f"a sandbox has 0 to {MAX_BROKERS} brokers, not {brokers}")
+        if not 0 <= kafka <= MAX_KAFKA_BROKERS:
+            raise SandboxError(f"a sandbox has 0 to {MAX_KAFKA_BROKERS} Kafka brokers, not {kafka}")
         self._broker_count = brokers
+        self._kafka_count = kafka
         self._crds = crds
         self._wants_operator = operator
         self._real_brokers = real_brokers
@@ -93,6 +101,7 @@ class Sandbox:
         try:
             supervisor = Supervisor()
             self._cleanup.callback(supervisor.close)
+            kafka = self._start_kafka()
             brokers = [self._start_broker(supervisor.directory / f"broker-{n}") for n in range(self._broker_count)]
             addresses = [broker.address for broker in brokers]
             control_plane = ControlPlane(supervisor)
@@ -100,10 +109,10 @@ class Sandbox:
             control_plane.start()
             declare_main_cluster(control_plane.admin, install_crds(control_plane.admin, crds), addresses)
             control_plane.start_controllers()
-            environment = prepare_environment(supervisor.directory, control_plane.kubeconfig, addresses)
+            environment = prepare_environment(supervisor.directory, control_plane.kubeconfig, addresses, kafka)
             operator = SandboxOperator(supervisor, control_plane, environment.applied_to(os.environ))
             self._cleanup.callback(operator.close)
-            self._state = _Running(supervisor, control_plane, brokers, environment, operator)
+            self._state = _Running(supervisor, control_plane, brokers, environment, operator, kafka)
             if self._wants_operator and self._crds is None:
                 operator.start()
             elif self._wants_operator:
@@ -131,6 +140,10 @@ class Sandbox:
     @property
     def brokers(self) -> "list[StandInBroker | RealBroker]":
         return list(self._running.brokers)
+
+    @property
+    def kafka(self) -> "KafkaCluster | None":
+        return self._running.kafka
 
     @property
     def broker_addresses(self) -> list[str]:
@@ -222,6 +235,11 @@ class Sandbox:
         if self._state is None:
             raise SandboxError("the sandbox is not running: call start(), or use it in a `with` statement")
         return self._state
+
+    def _start_kafka(self) -> "KafkaCluster | None":
+        from truing.testing.kafka import KafkaCluster
+
+        return self._cleanup.enter_context(KafkaCluster(self._kafka_count)) if self._kafka_count else None
 
     def _start_broker(self, data: Path) -> "StandInBroker | RealBroker":
         broker: StandInBroker | RealBroker

@@ -1,4 +1,4 @@
-"""One pipelined connection: requests go out at once, and replies come back in the same order."""
+"""One pipelined connection: requests go out without waiting for replies, which come back in the same order."""
 
 import asyncio
 import collections
@@ -36,6 +36,7 @@ class Connection(asyncio.Protocol):
         self._last_progress = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._opening = b""
+        self._unsent: list[bytes] = []
         self.ended: Exception | None = None
 
     def send(self, request: Request[Any]) -> asyncio.Future[Reply]:
@@ -55,8 +56,16 @@ class Connection(asyncio.Protocol):
             self._timer = self._loop.call_later(self._timeout, self._check_progress)
         reply: asyncio.Future[Reply] = self._loop.create_future()
         self._waiting.append((self._last_id, request.reply, reply))
-        self._transport.write(frame)
+        if not self._unsent:
+            self._loop.call_soon(self._flush)
+        self._unsent.append(frame)
         return reply
+
+    def _flush(self) -> None:
+        """One system call for all the requests of a turn of the loop."""
+        frames, self._unsent = self._unsent, []
+        if self._transport and not self.ended:
+            self._transport.write(b"".join(frames))
 
     def end(self, reason: Exception) -> None:
         """Closes the connection, and fails with `reason` whatever still waits."""
