@@ -100,15 +100,10 @@ class Branch:
             self._woken.set()
 
     def attach(self, folder: Folder) -> None:
+        """Until the folder is closed. The changes that it has noted by then get one more try."""
         self._folders.append(folder)
         folder.wake = self._woken.set
         self.refresh()
-
-    def detach(self, folder: Folder) -> None:
-        """The changes that the folder has noted get one more try."""
-        folder.expect(())
-        folder.closing = True
-        self._woken.set()
 
     def refresh(self) -> None:
         self._fetch_at = 0.0
@@ -119,7 +114,7 @@ class Branch:
         self._closing = True
         self._push_at = self._retry_at = 0.0
         for folder in self._folders:
-            self.detach(folder)
+            folder.close()
         self._woken.set()
         try:
             await asyncio.wait([self._task], timeout=timeout)

@@ -93,13 +93,22 @@ class Folder:
         self.wake()
 
     def expect(self, collections: Iterable[Collection]) -> None:
-        """Stops following all others at once. Their changes that were already noted still land."""
-        wanted = set(collections)
-        self._followed = {each: followed for each, followed in self._followed.items() if each in wanted}
+        """Names all that will be followed, so that no snapshot is taken under a wrong idea of the namespaces."""
+        if namespaces := {each.namespace for each in collections if each.resource.namespaced}:
+            self._namespaces = namespaces
+            self.wake()
+
+    def unfollow(self, *collections: Collection) -> None:
+        """Their documents stay, and the changes that were already noted still land."""
+        for collection in collections:
+            self._followed.pop(collection, None)
         self._retained = set(filter(self._is_covered, self._retained))
         self._refused = {identity: why for identity, why in self._refused.items() if self._is_covered(identity)}
-        if wanted:
-            self._namespaces = {each.namespace for each in wanted if each.resource.namespaced}
+
+    def close(self) -> None:
+        """Follows nothing more, and closes the window."""
+        self.unfollow(*self._followed)
+        self.closing = True
         self.wake()
 
     def follow(self, collection: Collection, source: Source) -> None:

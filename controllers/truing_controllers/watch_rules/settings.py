@@ -1,10 +1,15 @@
 """What whoever runs the operator decides, as opposed to whoever writes the rules."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import attrs
 
 from truing.errors import TruingError
+
+
+def _as_set(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(names)
 
 
 def _provider_names(_: object, __: object, names: frozenset[str]) -> None:
@@ -18,7 +23,7 @@ class Settings:
     """Permissions are off unless they are given. Times are in seconds."""
 
     in_cluster_kube_providers: frozenset[str] = attrs.field(
-        default=frozenset(), converter=frozenset[str], validator=_provider_names
+        default=frozenset(), converter=_as_set, validator=_provider_names
     )
     """The KubeProviders, as namespace/name, that may read with the operator's own account."""
     allow_file_remotes: bool = False
@@ -40,7 +45,7 @@ class Settings:
     retry_interval: float = 10.0
     """The longest wait before something that failed is tried again."""
     recheck_interval: float = 300.0
-    """How often a Ready object is checked again, and its Secrets read again."""
+    """How often an object is checked again although nothing has woken it."""
     git_timeout: float = 120.0
     drain_timeout: float = 10.0
     """How long accepted changes may take to land when a branch is deleted or the operator stops."""

@@ -1,0 +1,53 @@
+"""Puts the six controllers together."""
+
+import asyncio
+from typing import Any
+
+from truing.kinds import ClusterWatchRule, GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule
+from truing.reconcile import Backoff, Controller, Operator, annotations_changed, any_of, generation_changed
+from truing_controllers.watch_rules.git_branches import GitBranches
+from truing_controllers.watch_rules.git_providers import GitProviders
+from truing_controllers.watch_rules.git_targets import GitTargets
+from truing_controllers.watch_rules.kube_providers import KubeProviders
+from truing_controllers.watch_rules.rules import Rules
+from truing_controllers.watch_rules.settings import Settings
+from truing_controllers.watch_rules.signals import Signals
+
+_FINALIZER = "configbutler.ai/git-branch"
+
+
+def install(operator: Operator, settings: Settings) -> None:
+    """Adds the controllers to an operator that is not running yet."""
+    signals = Signals()
+    providers, sources = GitProviders(settings, signals), KubeProviders(settings, signals)
+    branches = GitBranches(settings, signals, providers)
+    targets = GitTargets(settings, signals, branches, sources)
+    rules, on_request = Rules(targets), any_of(generation_changed, annotations_changed)
+
+    def controller(kind: type, reconcile: Any, **options: Any) -> Controller[Any]:
+        usual: dict[str, Any] = {
+            "when": generation_changed,
+            "resync": settings.recheck_interval,
+            "backoff": Backoff(limit=settings.retry_interval),
+            "condition_metric": "gitopsreverser_resource_condition",
+        }
+        return Controller(kind, reconcile, **usual | options)
+
+    async def end_with_the_operator(_: Operator) -> None:
+        """Noted changes still land, unless the Lease is lost."""
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await targets.close()
+            await branches.close(settings.drain_timeout if operator.leading else 0)
+            await sources.close()
+
+    signals.controllers += [
+        controller(GitProvider, providers.reconcile, gone=providers.gone),
+        controller(GitBranch, branches.reconcile, gone=branches.gone, cleanup=branches.cleanup, finalizer=_FINALIZER),
+        controller(KubeProvider, sources.reconcile, gone=sources.gone),
+        controller(GitTarget, targets.reconcile, gone=targets.gone, when=on_request),
+        controller(WatchRule, rules.reconcile),
+        controller(ClusterWatchRule, rules.reconcile),
+    ]
+    operator.add(*signals.controllers, services=[end_with_the_operator])

@@ -1,0 +1,171 @@
+"""GitBranch: checks the grant and the claim, and keeps the branch's one writer."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+import attrs
+
+from truing.kinds import GitBranch, GitProvider
+from truing.reconcile import Context, Index, Key, Outcome, Progressing, Ready, Stalled, generation_changed
+from truing_controllers.mirror.branch import Access, Branch, Pace, ParentMissing, Seen
+from truing_controllers.mirror.errors import InvalidConfig
+from truing_controllers.mirror.remote import Address, check_branch_name
+from truing_controllers.watch_rules.git_providers import GitProviders
+from truing_controllers.watch_rules.grants import admitting, allows_branch
+from truing_controllers.watch_rules.references import BRANCHES_BY_PROVIDER, TARGETS_BY_BRANCH, age, key_of
+from truing_controllers.watch_rules.settings import Settings
+from truing_controllers.watch_rules.signals import Signals
+
+
+def _repository(provider: GitProvider) -> str | None:
+    try:
+        return Address.parse(provider.spec.url).repository
+    except InvalidConfig:
+        return None
+
+
+_PROVIDERS_BY_REPOSITORY = Index(GitProvider, lambda provider: filter(None, [_repository(provider)]))
+
+
+@attrs.frozen
+class BranchState:
+    """What a target needs to know. It does not change with each push."""
+
+    writer: Branch | None
+    problem: str | None
+    is_failing: bool = False
+    """Whether the problem is that fetches or pushes fail."""
+    is_locked_out: bool = False
+    """Whether no push session could be opened. Such a GitBranch does not keep a younger one from the branch."""
+
+
+class GitBranches:
+    def __init__(self, settings: Settings, signals: Signals, providers: GitProviders) -> None:
+        self._settings, self._signals, self._providers = settings, signals, providers
+        self._writers: dict[Key, Branch] = {}
+        self._states: dict[Key, BranchState] = {}
+
+    def state(self, key: Key, ctx: Context) -> BranchState:
+        """A change wakes the run's object."""
+        ctx.depends_on((GitBranch, key))
+        return self._states.get(key) or BranchState(None, "it has not been checked yet")
+
+    async def reconcile(self, branch: GitBranch, ctx: Context) -> Outcome:
+        targets = await ctx.lookup(TARGETS_BY_BRANCH, ctx.key, when=generation_changed)
+        where = key_of(branch.spec.git_provider_ref, branch)
+        provider = await ctx.get(GitProvider, where.name, namespace=where.namespace, when=generation_changed)
+        ctx.set_status(git_target_count=len(targets))
+        if provider is None:
+            return await self._refuse(ctx, Stalled("GitProviderNotFound", f"the GitProvider {where} does not exist"))
+        if refusal := await _grant_refusal(branch, provider, ctx) or await self._conflict(branch, provider, ctx):
+            return await self._refuse(ctx, refusal)
+
+        writer = self._writers.get(ctx.key) or self._open(branch)
+        ctx.depends_on(writer)
+        access = self._providers.access(provider, ctx)
+        writer.use(access if isinstance(access, Access) else None)
+        ctx.set_status(repository=_repository(provider), remote=_remote_status(writer.seen))
+        outcome = _outcome(writer, where, access)
+        problem = None if isinstance(outcome, Ready) else outcome.message
+        is_failing = outcome.reason == "PushSessionFailed"
+        is_locked_out = isinstance(access, str) or (writer.failure is not None and not writer.has_session)
+        self._remember(ctx.key, BranchState(writer, problem, is_failing, is_locked_out))
+        return outcome
+
+    async def cleanup(self, _: GitBranch, ctx: Context) -> None:
+        await self.gone(ctx.key)
+
+    async def gone(self, key: Key) -> None:
+        await self._close(key, None)
+
+    async def close(self, timeout: float) -> None:
+        writers, self._writers, self._states = self._writers, {}, {}
+        await asyncio.gather(*(writer.close(timeout) for writer in writers.values()))
+
+    async def _refuse(self, ctx: Context, refusal: Stalled) -> Stalled:
+        await self._close(ctx.key, BranchState(None, refusal.message))
+        ctx.set_status(repository=None, remote=None)
+        return refusal
+
+    async def _close(self, key: Key, state: BranchState | None) -> None:
+        self._remember(key, state)
+        if writer := self._writers.pop(key, None):
+            await writer.close(self._settings.drain_timeout)
+
+    def _remember(self, key: Key, state: BranchState | None) -> None:
+        if self._states.pop(key, None) != state:
+            self._signals.send((GitBranch, key))
+        if state:
+            self._states[key] = state
+
+    def _open(self, branch: GitBranch) -> Branch:
+        settings = self._settings
+        # By UID, so that a restart replaces what a crash left, and others who share the folder have other names.
+        directory = (settings.work_folder or Path(tempfile.gettempdir())).absolute() / f"truing-{branch.metadata.uid}"
+        pace = Pace(
+            push_interval=settings.push_interval,
+            fetch_interval=settings.fetch_interval,
+            retry_interval=settings.retry_interval,
+            git_timeout=settings.git_timeout,
+        )
+        writer: Branch = Branch(
+            branch.spec.branch,
+            directory,
+            parent=branch.spec.parent_branch,
+            pace=pace,
+            on_change=lambda: self._signals.send(writer),
+        )
+        self._writers[Key.of(branch)] = writer
+        return writer
+
+    async def _conflict(self, branch: GitBranch, provider: GitProvider, ctx: Context) -> Stalled | None:
+        for twin in await ctx.lookup(_PROVIDERS_BY_REPOSITORY, _repository(provider), when=generation_changed):
+            for rival in await ctx.lookup(BRANCHES_BY_PROVIDER, Key.of(twin), when=generation_changed):
+                if rival.spec.branch != branch.spec.branch or age(rival) >= age(branch):
+                    continue
+                if not await _grant_refusal(rival, twin, ctx) and not self.state(Key.of(rival), ctx).is_locked_out:
+                    message = f"the older GitBranch {Key.of(rival)} holds {branch.spec.branch!r} of this repository"
+                    return Stalled("BranchConflict", message)
+        return None
+
+
+async def _grant_refusal(branch: GitBranch, provider: GitProvider, ctx: Context) -> Stalled | None:
+    namespace, name = branch.metadata.namespace, branch.spec.branch
+    grants = await admitting(
+        ctx, provider.spec.allowed_git_branches, holder=provider.metadata.namespace, consumer=namespace
+    )
+    grantor = f"allowedGitBranches of the GitProvider {Key.of(provider)}"
+    if not grants:
+        return Stalled("NamespaceNotAuthorized", f"{grantor} does not admit the namespace {namespace!r}")
+    try:
+        for each in filter(None, (name, branch.spec.parent_branch)):
+            check_branch_name(each)
+    except InvalidConfig as error:
+        return Stalled("BranchNotAllowed", str(error))
+    if not allows_branch(grants, Key.of(branch), name):
+        return Stalled("BranchNotAllowed", f"no pattern in {grantor} matches {name!r}")
+    return None
+
+
+def _outcome(writer: Branch, provider: Key, access: Access | str | None) -> Outcome:
+    if not isinstance(access, Access):
+        return Progressing("GitProviderNotReady", f"the GitProvider {provider}: {access or 'not checked yet'}")
+    if isinstance(writer.failure, ParentMissing):
+        return Stalled("ParentBranchNotFound", str(writer.failure))
+    if writer.failure:
+        return Progressing("PushSessionFailed", str(writer.failure))
+    if writer.seen is None:
+        return Progressing("Progressing", "opening a push session")
+    return Ready(message=f"{writer.name!r} can be written")
+
+
+def _remote_status(seen: Seen | None) -> dict[str, object] | None:
+    if seen is None:
+        return None
+    status: dict[str, object] = {"lastVerifiedAt": seen.at.strftime("%Y-%m-%dT%H:%M:%SZ"), "verifiedBy": seen.by}
+    if seen.commit:
+        return status | {"commit": seen.commit}
+    state = "Found" if seen.parent_commit else "Missing" if seen.parent else "Unborn"
+    parent = {"state": state, "branch": seen.parent, "commit": seen.parent_commit}
+    return status | {"parent": {key: value for key, value in parent.items() if value}}

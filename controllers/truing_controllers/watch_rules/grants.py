@@ -1,0 +1,66 @@
+"""What a list of grants allows to a namespace."""
+
+import fnmatch
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+import attrs
+
+from truing.kinds import to_json
+from truing.kinds.git_provider import BranchGrant
+from truing.kinds.grants import CONSUMER_NAME, CONSUMER_NAMESPACE, ConsumerNamespaces, Grant
+from truing.kinds.kube_provider import SourceGrant
+from truing.kube import NAMESPACES, Selector, SelectorError
+from truing.reconcile import Context, Key, labels_changed
+
+G = TypeVar("G", bound=Grant)
+
+
+@attrs.frozen
+class SourceScope:
+    """What one namespace may mirror from a cluster. Either set may hold `*`."""
+
+    namespaces: frozenset[str] = frozenset()
+    cluster_resources: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, grants: list[SourceGrant], consumer: str) -> "SourceScope":
+        namespaces = (name for grant in grants for name in grant.source_namespaces or ())
+        return cls(
+            frozenset(consumer if name == CONSUMER_NAMESPACE else name for name in namespaces),
+            frozenset(name for grant in grants for name in grant.cluster_resources or ()),
+        )
+
+
+async def admitting(ctx: Context, grants: tuple[G, ...], *, holder: str, consumer: str) -> list[G]:
+    """The grants that admit `consumer`. Its labels are read, and so can wake the run's object, only if they matter."""
+    labels = None
+    if any(grant.consumer_namespaces.from_ == "Selector" for grant in grants):
+        namespace = await ctx.get(NAMESPACES, consumer, when=labels_changed)
+        labels = namespace and namespace["metadata"].get("labels", {})
+    return [grant for grant in grants if admits(grant.consumer_namespaces, holder, consumer, labels)]
+
+
+def admits(consumers: ConsumerNamespaces, holder: str, consumer: str, labels: Mapping[str, str] | None) -> bool:
+    """In doubt it does not: when the namespace's labels are unknown, or the selector is empty or does not parse."""
+    match consumers.from_:
+        case "All":
+            return True
+        case "Same":
+            return consumer == holder
+        case "Names":
+            return consumer in (consumers.names or ())
+    try:
+        selector = Selector.of(to_json(consumers.selector) if consumers.selector else {})
+    except SelectorError:
+        return False
+    return labels is not None and bool(selector.requirements) and selector.matches(labels)
+
+
+def allows_branch(grants: Iterable[BranchGrant], consumer: Key, branch: str) -> bool:
+    patterns = (pattern for grant in grants for pattern in grant.branch_patterns)
+    filled = (
+        each.replace(CONSUMER_NAMESPACE, consumer.namespace).replace(CONSUMER_NAME, consumer.name) for each in patterns
+    )
+    # A pattern cannot hold ? or [, so only * is special.
+    return any(fnmatch.fnmatchcase(branch, pattern) for pattern in filled)

@@ -1,0 +1,68 @@
+"""How far a set of collections is: `status.streams` and the StreamsRunning condition."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from truing.kube import Forbidden, Json
+from truing.reconcile import Outcome, Progressing, Stalled
+from truing_controllers.mirror.collection import Collection
+from truing_controllers.watch_rules.findings import Finding
+from truing_controllers.watch_rules.plan import Plan
+
+
+@attrs.frozen
+class Progress:
+    """Types, each in the worst state of its streams. One is ready when its first snapshot is on the remote."""
+
+    ready: tuple[str, ...] = ()
+    replaying: tuple[str, ...] = ()
+    blocked: tuple[str, ...] = ()
+    fault: Stalled | None = None
+
+    @classmethod
+    def of(cls, collections: Iterable[Collection], plan: Plan | None, *, suspended: bool) -> "Progress":
+        everything, waiting, faults = set(), set(), {}
+        for collection in collections:
+            name, stream = collection.type_name, plan.streams.get(collection) if plan else None
+            everything.add(name)
+            if stream and stream.problem:
+                denied = isinstance(stream.problem.__cause__, Forbidden)
+                faults[name] = Stalled("WatchNotPermitted" if denied else "WatchError", str(stream.problem))
+            elif not (plan and stream and stream.current and (suspended or plan.folder.is_mirrored(collection))):
+                waiting.add(name)
+        ready, replaying = everything - waiting - faults.keys(), waiting - faults.keys()
+        fault = faults[min(faults)] if faults else None
+        return cls(tuple(sorted(ready)), tuple(sorted(replaying)), tuple(sorted(faults)), fault)
+
+    @property
+    def total(self) -> int:
+        return len(self.ready) + len(self.replaying) + len(self.blocked)
+
+    @property
+    def hindrance(self) -> Outcome | None:
+        if self.fault or not self.replaying:
+            return self.fault
+        return Progressing("Replaying", f"{self._summary} types are mirrored; {self.replaying[0]} is not yet")
+
+    @property
+    def finding(self) -> Finding:
+        if hindrance := self.hindrance:
+            return Finding("StreamsRunning", False, hindrance.reason, hindrance.message)
+        return Finding("StreamsRunning", True, "AllStreamsReady", f"{self._summary} types are streaming")
+
+    @property
+    def status(self) -> Json:
+        counts = {"ready": len(self.ready), "replaying": len(self.replaying), "blocked": len(self.blocked)}
+        sample = [*self.blocked, *self.replaying][:5]
+        return {"summary": self._summary, "total": self.total, **counts} | ({"pendingSample": sample} if sample else {})
+
+    @property
+    def _summary(self) -> str:
+        return f"{len(self.ready)}/{self.total}"
+
+
+def worst(*outcomes: Outcome | None) -> Outcome | None:
+    """A stall goes before a wait, and among equals the first one wins."""
+    hindrances = [each for each in outcomes if isinstance(each, Stalled | Progressing)]
+    return min(hindrances, key=lambda each: not isinstance(each, Stalled), default=None)

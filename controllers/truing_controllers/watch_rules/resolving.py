@@ -1,0 +1,64 @@
+"""Which of the served types one item of a rule selects."""
+
+from truing.kinds.resource_rules import ResourceRule
+from truing.kube import Catalog, Resource
+
+NEVER_MIRRORED = frozenset(
+    {
+        ("", "endpoints"),
+        ("", "events"),
+        ("", "pods"),
+        ("apps", "controllerrevisions"),
+        ("batch", "cronjobs"),
+        ("batch", "jobs"),
+        ("configbutler.ai", "remotesaverequests"),
+        ("coordination.k8s.io", "leases"),
+        ("discovery.k8s.io", "endpointslices"),
+        ("events.k8s.io", "events"),
+        ("flowcontrol.apiserver.k8s.io", "flowschemas"),
+        ("flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations"),
+    }
+)
+_VERBS = frozenset({"get", "list", "watch"})
+
+
+def resolve(item: ResourceRule, catalog: Catalog, *, namespaced: bool) -> tuple[list[Resource], list[str]]:
+    """Each type once, at its most preferred version, and why each name that selects nothing does not."""
+    found: list[Resource] = []
+    misses = []
+    for name in dict.fromkeys(map(str.lower, item.resources)):
+        outcome = _named(name, item, catalog, namespaced)
+        if isinstance(outcome, str):
+            misses.append(f"{name!r} {outcome}")
+        else:
+            found += outcome
+    return list(dict.fromkeys(found)), misses
+
+
+def _named(name: str, item: ResourceRule, catalog: Catalog, namespaced: bool) -> list[Resource] | str:
+    served = [
+        each
+        for each in catalog.resources
+        if name in ("*", each.resource.plural)
+        and _allows(item.api_groups, each.resource.group)
+        and _allows(item.api_versions, each.resource.version)
+    ]
+    if not served:
+        return "is not served" + (" in the groups and versions given" if item.api_groups or item.api_versions else "")
+    if not (served := [each for each in served if each.resource.namespaced == namespaced]):
+        return f"needs a {'ClusterWatchRule' if namespaced else 'WatchRule'}"
+    if not (served := [each for each in served if (each.resource.group, each.resource.plural) not in NEVER_MIRRORED]):
+        return "is never mirrored"
+    preferred: dict[tuple[str, str], Resource] = {}
+    for each in served:
+        if each.verbs >= _VERBS:
+            preferred.setdefault((each.resource.group, each.resource.plural), each.resource)
+    if not preferred:
+        return "cannot be listed and watched"
+    if name != "*" and not item.api_groups and len(preferred) > 1:
+        return f"is served by {' and '.join(sorted(repr(group) for group, _ in preferred))}: name one in apiGroups"
+    return list(preferred.values())
+
+
+def _allows(listed: tuple[str, ...], value: str) -> bool:
+    return not listed or "*" in listed or value in listed

@@ -1,0 +1,53 @@
+"""One list-and-watch, shared by every folder that follows its collection."""
+
+from collections.abc import Callable
+
+from truing.kube import Client, Json
+from truing.reconcile import Cache, WatchFailed
+from truing_controllers.mirror.collection import Collection
+from truing_controllers.mirror.folder import Folder
+
+
+class Stream:
+    def __init__(self, client: Client, collection: Collection, on_problem: Callable[[], None]) -> None:
+        self.folders: set[Folder] = set()
+        self._collection, self._on_problem = collection, on_problem
+        self._stopped = False
+        self._cache = Cache(client, collection.resource, namespaces=collection.namespace, labels=collection.selector)
+        self._cache.subscribe(self._object_changed)
+        self._cache.subscribe_state(self._state_changed)
+        self._cache.start()
+
+    @property
+    def current(self) -> bool:
+        return self._cache.synced and not self._cache.problem and not self._stopped
+
+    @property
+    def problem(self) -> WatchFailed | None:
+        return self._cache.problem
+
+    @property
+    def resource_version(self) -> str:
+        return self._cache.resource_version
+
+    def objects(self) -> list[Json]:
+        return self._cache.list()
+
+    def find(self, namespace: str, name: str) -> Json | None:
+        return self._cache.get(name, namespace=namespace)
+
+    async def stop(self) -> None:
+        self._stopped = True
+        await self._cache.stop()
+
+    def _object_changed(self, old: Json | None, new: Json | None) -> None:
+        if self._cache.synced:  # the first list is a snapshot, and no change
+            for folder in self.folders:
+                folder.note(self._collection, old, new)
+
+    def _state_changed(self) -> None:
+        if self.problem:
+            self._on_problem()
+        for folder in self.folders:
+            folder.wake()
+            folder.on_change()

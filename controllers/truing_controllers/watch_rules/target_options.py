@@ -1,0 +1,80 @@
+"""Turns a GitTarget's spec, and the keys that it names, into the options of its folder."""
+
+import functools
+
+from truing.kinds import GitTarget
+from truing.kinds.durations import seconds
+from truing.kinds.git_target import Encryption as EncryptionSpec
+from truing.reconcile import Context
+from truing_controllers.mirror import sops
+from truing_controllers.mirror.errors import InvalidConfig
+from truing_controllers.mirror.messages import Messages
+from truing_controllers.mirror.options import Layout, Options
+from truing_controllers.mirror.placement import Placement
+from truing_controllers.watch_rules.findings import Finding
+from truing_controllers.watch_rules.secret_entries import add_entry, read_secret
+
+_AGE_SUFFIX = ".agekey"
+_messages = functools.lru_cache(maxsize=256)(Messages.parse)
+
+
+def encrypts(target: GitTarget) -> bool:
+    return target.spec.encryption is not None and target.spec.encryption.age.enabled
+
+
+def options_of(target: GitTarget, encryption: sops.Encryption | None) -> Options:
+    """Raises InvalidConfig."""
+    spec, message = target.spec, target.spec.commit.message
+    layout = Layout(
+        prune=spec.prune.mode,
+        placement=Placement(spec.placement.by_type, spec.placement.default),
+        serialize_namespace=spec.serialize_namespace,
+        encryption=encryption,
+    )
+    return Options(
+        layout=layout,
+        messages=_messages(target.metadata.name, message.live_template, message.reconcile_template),
+        idle_timeout=seconds(spec.commit.window.idle_timeout),
+        max_duration=seconds(spec.commit.window.max_duration),
+    )
+
+
+async def encryption_of(target: GitTarget, ctx: Context) -> tuple[sops.Encryption | None, Finding]:
+    """With the EncryptionConfigured condition."""
+    spec = target.spec.encryption
+    if spec is None or not spec.age.enabled:
+        return None, _finding(True, "NotRequired", "no encryption is set, so no Secret is written")
+    try:
+        extracted = await _recipients_in_secret(spec, ctx)
+        if isinstance(extracted, Finding):
+            return None, extracted
+        encryption = sops.Encryption([*spec.age.recipients.public_keys, *extracted], target.metadata.uid)
+    except InvalidConfig as error:
+        return None, _finding(False, "InvalidConfig", str(error))
+    return encryption, _finding(True, "Succeeded", f"Secrets are encrypted to {', '.join(encryption.recipients)}")
+
+
+async def _recipients_in_secret(spec: EncryptionSpec, ctx: Context) -> list[str] | Finding:
+    wanted = spec.age.recipients
+    if not (wanted.extract_from_secret or wanted.generate_when_missing):
+        return []
+    if spec.secret_ref is None:
+        raise InvalidConfig("extractFromSecret and generateWhenMissing need encryption.secretRef")
+    name = spec.secret_ref.name
+    entries = await read_secret(ctx, name)
+    if wanted.generate_when_missing and not any(key.endswith(_AGE_SUFFIX) for key in entries or ()):
+        entries = await add_entry(ctx, name, f"identity{_AGE_SUFFIX}", f"{sops.generate_identity()}\n".encode())
+    if entries is None:
+        return _finding(False, "MissingSecret", f"the Secret {name!r} does not exist")
+    if not (files := {key: value for key, value in entries.items() if key.endswith(_AGE_SUFFIX)}):
+        message = f"the Secret {name!r} has no *{_AGE_SUFFIX} entry, and generateWhenMissing is off"
+        return _finding(False, "SecretCreateDisabled", message)
+    return [
+        recipient
+        for key, value in files.items()
+        for recipient in sops.recipients_in(value.decode(errors="replace"), f"{key} in the Secret {name!r}")
+    ]
+
+
+def _finding(status: bool, reason: str, message: str) -> Finding:
+    return Finding("EncryptionConfigured", status, reason, message)

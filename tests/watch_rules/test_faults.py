@@ -1,0 +1,219 @@
+"""`truing operator` as a process under its own RBAC, a second cluster, and everything going wrong at once."""
+
+import asyncio
+import base64
+import random
+
+import pytest
+import yaml
+
+from tests.docs_code import blocks
+from tests.mirror.decrypting import age_key, decrypt
+from tests.mirror.git_servers import git
+from tests.upstream_data import upstream
+from tests.watch_rules.world import MAPS, SAME, World
+from truing.kinds import ClusterWatchRule, GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule
+from truing.kube import CONFIG_MAPS, SECRETS, Client, Connection, Resource
+from truing.testing import Sandbox
+from truing.testing.programs import program
+from truing.testing.waiting import async_eventually
+
+SERVICES = Resource("", "v1", "Service", "services")
+DEPLOYMENTS = Resource("apps", "v1", "Deployment", "deployments")
+CLASSES = Resource("storage.k8s.io", "v1", "StorageClass", "storageclasses", namespaced=False)
+MIRRORED = {"objectSelector": {"matchLabels": {"mirror": "yes"}}}
+
+
+@pytest.fixture(scope="module")
+def other():
+    """A cluster of these tests' own, whose operator and API server they may kill."""
+    with Sandbox(brokers=0, operator=False) as running:
+        yield running
+
+
+@pytest.fixture
+async def there(other, origin):
+    async with Client(Connection.load(other.kubeconfig)) as client:
+        world = World(client, other.new_namespace(), origin)
+        yield world
+        await world.stop()
+        other.operator.kill()
+
+
+def start_operator(sandbox, world):
+    options = ["--controllers=watch-rules", f"--in-cluster-kube-providers={world.namespace}/here"]
+    options += ["--settle-quiet=0.01", "--push-interval=0.01", "--git-retry=0.2", "--fetch-interval=0.5"]
+    sandbox.operator.start(*options)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+async def test_git_equals_the_cluster_after_crashes_outages_and_another_writer(other, there, origin, https, seed):
+    chance, (key, recipient) = random.Random(seed), age_key()
+    encryption = {"provider": "sops", "age": {"enabled": True, "recipients": {"publicKeys": [recipient]}}}
+    start_operator(other, there)
+    await there.secret("login", https.secret)
+    provider = {"url": https.url(origin), "secretRef": {"name": "login"}}
+    await there.chain(provider=provider, prune={"mode": "Always"}, encryption=encryption)
+    await there.rule({"apiGroups": [""], "resources": ["configmaps", "secrets"]} | MIRRORED)
+    await there.until(WatchRule, Ready=True)
+
+    existing, commits, notes = set(), [], {}
+    faults = ["kill", "start", "kill", "start", "cut", "mend", "cut", "mend"]
+    chance.shuffle(order := [0] * 4 + [1] * 4)
+    queues = [faults[:4], faults[4:]]
+    schedule = dict(zip(sorted(chance.sample(range(10, 190), 8)), (queues[n].pop(0) for n in order), strict=True))
+    actions = {
+        "kill": other.operator.kill,
+        "start": lambda: start_operator(other, there),
+        "cut": https.stop,
+        "mend": https.start,
+    }
+    for step in range(200):
+        if step in schedule:
+            actions[schedule[step]]()
+        kind, name, roll = (
+            chance.choice([CONFIG_MAPS, CONFIG_MAPS, SECRETS]),
+            f"o{chance.randrange(12)}",
+            chance.random(),
+        )
+        labels = {"mirror": chance.choice(["yes", "yes", "no"])}
+        if roll < 0.08:
+            notes[f"{chance.choice(['live', 'docs'])}/note-{step}.md"] = f"note {step}"
+            commits.append(origin.commit(notes))
+        elif roll < 0.11:
+            meddled = {
+                "apiVersion": "v1",
+                "kind": "ConfigMap",
+                "metadata": {"name": name, "namespace": there.namespace},
+            }
+            commits.append(origin.commit({there.path(name): chance.choice([None, yaml.safe_dump(meddled)])}))
+        elif roll < 0.3 and (kind, name) in existing:
+            existing.remove((kind, name))
+            await there.delete(kind, name)
+        elif roll < 0.5 and (kind, name) in existing:
+            await there.kube.patch(kind, name, {"metadata": {"labels": labels}}, namespace=there.namespace)
+        else:
+            existing.add((kind, name))
+            value = base64.b64encode(f"classified-{step}".encode()).decode() if kind == SECRETS else str(step)
+            await there.apply(kind, name, labels=labels, data={"value": value})
+        await asyncio.sleep(chance.random() / 25)  # the pace of the workload, so that pushes fall between the steps
+
+    wanted = {}
+    for kind, suffix in ((CONFIG_MAPS, ""), (SECRETS, ".sops")):
+        for obj in (await there.kube.list(kind, namespace=there.namespace, label_selector="mirror=yes")).items:
+            wanted[there.path(obj["metadata"]["name"] + suffix, kind.plural)] = obj["data"]
+
+    def converged():
+        files = {path: text for path, text in origin.files().items() if path.startswith(f"live/{there.namespace}/")}
+        assert files.keys() == wanted.keys()
+        found = {path: decrypt(text, key) if ".sops." in path else yaml.safe_load(text) for path, text in files.items()}
+        assert {path: document.get("data") for path, document in found.items()} == wanted
+        return True
+
+    await async_eventually(converged)
+    await there.until(WatchRule, Ready=True)
+    assert wanted
+    assert notes.items() <= origin.files().items()
+    assert set(commits) <= set(origin.git("rev-list", "main").split())
+    assert len(origin.messages()) > len(commits) + 5
+    everything = origin.every_object() + other.operator.log.encode()
+    for secret in (b"classified", base64.b64encode(b"classifie"), https.password.encode()):
+        assert secret not in everything
+    assert "Traceback" not in other.operator.log
+
+
+async def test_a_delete_that_only_a_relist_after_410_reveals_is_mirrored(other, there, tmp_path, monkeypatch):
+    released, watch, answers = asyncio.Event(), there.kube.watch, []
+
+    async def late_watch(path, **query):
+        if path.endswith("/configmaps"):
+            await released.wait()
+        async for event in watch(path, **query):
+            answers.append((path.rpartition("/")[2], event.object.get("code")))
+            yield event
+
+    monkeypatch.setattr(there.kube, "watch", late_watch)
+    await there.start(tmp_path / "work")
+    await there.chain()
+    await there.config_map("old")
+    await there.rule()
+    await there.holds("old")
+    await there.delete(CONFIG_MAPS, "old")
+    await there.config_map("new")
+    other.stop_api_server()
+    other.start_api_server()
+    released.set()
+    await there.holds("new")
+    assert ("configmaps", 410) in answers
+
+
+async def test_another_cluster_is_mirrored_and_the_folder_restores_it_elsewhere(
+    world, there, other, sandbox, origin, tmp_path
+):
+    key, recipient = age_key()
+    labels, template = (
+        {"mirror": "yes"},
+        {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}},
+    )
+    await there.apply(
+        CONFIG_MAPS, "on", data={"1e3": "0o7", "null": "a\r\n\0"}, binaryData={"b": "AAE="}, immutable=True
+    )
+    await there.secret("login", {"password": "hunter2"})
+    await there.apply(SERVICES, "headless", spec={"clusterIP": "None", "ports": [{"port": 80}]})
+    await there.apply(SERVICES, "plain", spec={"ports": [{"port": 80}]})
+    await there.apply(DEPLOYMENTS, "web", spec={"selector": {"matchLabels": {"a": "b"}}, "template": template})
+    await there.apply(
+        CLASSES, there.namespace, labels=labels, provisioner="example.com/disk", parameters={"fast": "yes"}
+    )
+
+    await world.secret("there", {"value": other.kubeconfig.read_text()})
+    grant = SAME | {"sourceNamespaces": [there.namespace], "clusterResources": ["*"]}
+    encryption = {"provider": "sops", "age": {"enabled": True, "recipients": {"publicKeys": [recipient]}}}
+    await world.chain(source={"secretRef": {"name": "there"}, "allowedGitTargets": [grant]}, encryption=encryption)
+    await world.rule({"apiGroups": ["", "apps"], "resources": ["*"], "sourceNamespace": there.namespace})
+    own = {"objectSelector": {"matchLabels": {"kubernetes.io/metadata.name": there.namespace}}}
+    await world.cluster_rule({"resources": ["namespaces"]} | own, {"resources": ["storageclasses"]} | MIRRORED)
+    await world.until(WatchRule, Ready=True)
+    await world.until(ClusterWatchRule, world.namespace, Ready=True)
+
+    git(tmp_path, "clone", "--quiet", origin.path, "checkout")
+    (restore,) = blocks("docs/mirror.md", "sh")
+    sandbox.run("sh", "-ec", restore, cwd=tmp_path / "checkout", env={"SOPS_AGE_KEY": key, "PATH": sops_on(sandbox)})
+    for kind in (CONFIG_MAPS, SECRETS, SERVICES, DEPLOYMENTS, CLASSES):
+        original, restored = [
+            (await kube.list(kind, namespace=there.namespace)).items for kube in (there.kube, world.kube)
+        ]
+        assert original
+        assert [_content(obj) for obj in restored] == [_content(obj) for obj in original]
+    await world.kube.delete(CLASSES, there.namespace)
+
+
+def sops_on(sandbox):
+    return f"{program('sops').parent}:{sandbox.env['PATH']}"
+
+
+def _content(obj):
+    if obj["kind"] == "Service" and obj["spec"]["clusterIP"] != "None":
+        obj["spec"] |= {"clusterIP": "any", "clusterIPs": "any"}
+    return obj | {"status": None, "metadata": (obj["metadata"]["name"], obj["metadata"].get("labels"))}
+
+
+async def test_the_manuals_chain_works_under_upstreams_crds(origin, tmp_path):
+    (manifests,) = blocks("docs/watch-rules.md", "yaml")
+    with Sandbox(brokers=0, crds=[upstream("gitops-reverser/current/crds")], operator=False) as sandbox:
+        async with Client(Connection.load(sandbox.kubeconfig)) as client:
+            world = World(client, "default", origin)
+            await world.start(tmp_path / "work")
+            await world.config_map("app")
+            await world.secret("repo-login", {})
+            sandbox.kubectl(
+                "apply", "-f", "-", input=manifests.replace("https://git.example.com/shop/state.git", origin.url)
+            )
+            await world.until(WatchRule, "settings", Ready=True)
+            await world.until(GitTarget, Ready=True, FieldsSupported=True)
+            for kind in (GitProvider, GitBranch, KubeProvider):
+                await world.until(kind, Ready=True)
+            await world.cluster_rule(MAPS)
+            await world.until(ClusterWatchRule, "default", StreamsRunning="False/NoResolvedTypes")
+            await world.stop()
+    assert world.names() == {"app"}
