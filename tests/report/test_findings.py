@@ -161,7 +161,7 @@ async def test_a_rule_counts_the_objects_that_it_starts_and_stops_mirroring(stac
     (found,) = await report(rule(namespace, narrow, {"resources": ["secrets", "pods"]}))
     assert found.impact.mirrored == (
         Mirrored(group="", kind="ConfigMap", stops=2),
-        Mirrored(group="", kind="Secret", starts=1),
+        Mirrored(group="", kind="Secret", starts=1, widens=True),
     )
     assert (await deletion(stack, "rule")).impact.mirrored == (Mirrored(group="", kind="ConfigMap", stops=3),)
 
@@ -171,7 +171,7 @@ async def test_objects_of_another_cluster_are_not_counted_in_this_one(report, ob
     target = {"gitBranchRef": {"name": "main"}, "kubeProviderRef": {"name": "far"}, "path": "far"}
     await objects.create(target, "git", resource_of(GitTarget))
     (found,) = await report(rule(namespace, {"resources": ["secrets"]}))
-    assert found.impact.mirrored == (Mirrored(group="", kind="Secret", starts=None),)
+    assert found.impact.mirrored == (Mirrored(group="", kind="Secret", starts=None, widens=True),)
     assert "KubeProvider far" in found.impact.unchecked[0]
 
 
@@ -180,7 +180,7 @@ async def test_kinds_that_the_account_may_not_list_are_named_without_a_count(san
     with reporting() as found:
         await stack.preview(rule(namespace, {"resources": ["secrets"]}))
     (impact,) = [each.impact for each in found if each.impact]
-    assert impact.mirrored == (Mirrored(group="", kind="Secret", starts=None),)
+    assert impact.mirrored == (Mirrored(group="", kind="Secret", starts=None, widens=True),)
     assert "Secret objects could not be counted" in impact.unchecked[0]
 
 

@@ -104,5 +104,15 @@ BUNDLES: dict[str, tuple[Bundle, ...]] = {
                 programs=("age", "age-keygen"),
             ),
         ),
+        (
+            Package(
+                name="actionlint",
+                version="1.7.12",
+                build="h8bc977c_0",
+                sha256="1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+                size=2_131_192,
+                programs=("actionlint",),
+            ),
+        ),
     ),
 }

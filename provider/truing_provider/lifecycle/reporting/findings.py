@@ -35,12 +35,16 @@ class FieldChange:
 
 @attrs.frozen(kw_only=True)
 class Mirrored:
-    """How many objects of a kind a rule starts and stops mirroring. Null where they could not be counted."""
+    """How many objects of a kind a rule starts and stops mirroring. Null where they could not be counted.
+
+    `widens`: the rule selects the kind in a way that it did not before, also for objects that are yet to come.
+    """
 
     group: str
     kind: str
     starts: int | None = 0
     stops: int | None = 0
+    widens: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -52,6 +56,10 @@ class Impact:
     keys_moving: float | None = None  # a share, from 0 to 1
     mirrored: tuple[Mirrored, ...] = ()
     unchecked: tuple[str, ...] = ()
+
+    @property
+    def exposes_secrets(self) -> bool:
+        return any((each.group, each.kind) == ("", "Secret") and each.widens for each in self.mirrored)
 
 
 @attrs.frozen(kw_only=True)
@@ -74,6 +82,15 @@ class Finding:
     unchecked: tuple[str, ...] = ()  # about the whole run
     claims: tuple[str, ...] = ()  # the places that it will occupy
     vacates: tuple[str, ...] = ()  # those that its deletion empties, unless another thing claims them
+
+
+@attrs.frozen(kw_only=True)
+class Doomed:
+    """A resource that the engine means to delete, as state holds it, with its secrets in the clear."""
+
+    outputs: dict[str, Any] = attrs.field(repr=False)
+    provider_inputs: dict[str, Any] = attrs.field(repr=False)
+    replacing: bool = False  # a diff has allowed its replacement
 
 
 def resource_key(type_name: str, parents: Iterable[str], name: str) -> str:

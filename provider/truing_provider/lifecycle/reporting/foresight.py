@@ -99,7 +99,7 @@ class Foresight:
         refusals = []
         guarded = key_of(declared) not in self._run.replacing or declared.inputs.get("deleteOnRemove") is False
         if guarded and (obstacle := await data_guard.obstacle_to_deletion(declared, count)):
-            refusals.append(f"the topic {obstacle}")
+            refusals.append(f"The topic {obstacle}")
         return Finding(
             operation=Operation.DELETE,
             risk=Risk.DATA_LOSS,
@@ -138,7 +138,7 @@ class Foresight:
     async def _contents_behind(self, cluster: Cluster, live: Json | None, declared: Declaration) -> Impact:
         if live is None:
             raise TruingError("its object does not exist")
-        client = await topic_data.brokers_of(cluster.client, self._brokers, live)
+        client = await topic_data.brokers_of(cluster, self._brokers, live)
         return await _contents(client, declared) if client else Impact(messages=0, consumer_groups=())
 
     async def _on_rule(

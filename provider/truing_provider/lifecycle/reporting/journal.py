@@ -12,7 +12,7 @@ import msgspec
 
 from truing.kinds.unknown import holds_unknown
 from truing_provider.lifecycle.declaration import HIDDEN, Declaration
-from truing_provider.lifecycle.reporting.findings import Finding, resource_key
+from truing_provider.lifecycle.reporting.findings import Finding, digest, resource_key
 
 FINDINGS = "TRUING_FINDINGS"
 
@@ -56,7 +56,9 @@ def read_findings(path: Path) -> list[Finding]:
 
 
 def _key(declared: Declaration) -> str:
-    return resource_key(declared.type.name, declared.owner.parents, declared.owner.name)
+    # A topic's name may be secret.
+    topic = [digest(declared.name) if declared.is_secret(("name",)) else declared.name] if declared.in_set else []
+    return resource_key(declared.type.name, [*declared.owner.parents, *topic], declared.owner.name)
 
 
 def _address(declared: Declaration) -> str:

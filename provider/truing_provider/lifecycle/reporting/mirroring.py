@@ -1,8 +1,11 @@
 """Counts the objects that an edit of a rule starts and stops mirroring."""
 
 import asyncio
+import itertools
 from collections import Counter
 from collections.abc import Iterator
+
+import attrs
 
 from truing.errors import TruingError
 from truing.kinds import GitTarget, KubeProvider, resource_of
@@ -41,14 +44,15 @@ async def impact(client: Client, declared: Declaration, before: list[Json], afte
 
     async def count(resource: Resource) -> Mirrored:
         was, now = old.get(resource, set()), new.get(resource, set())
+        kind = Mirrored(group=resource.group, kind=resource.kind, widens=_goes_beyond(now, was))
         if not remote:
             try:
                 had, has = await _objects(client, resource, was), await _objects(client, resource, now)
-                return Mirrored(group=resource.group, kind=resource.kind, starts=len(has - had), stops=len(had - has))
+                return attrs.evolve(kind, starts=len(has - had), stops=len(had - has))
             except TruingError as error:
                 unchecked.append(f"{resource.kind} objects could not be counted: {error}")
-        starts, stops = (None if differs else 0 for differs in (now - was, was - now))
-        return Mirrored(group=resource.group, kind=resource.kind, starts=starts, stops=stops)
+        starts, stops = (None if differs else 0 for differs in (kind.widens, _goes_beyond(was, now)))
+        return attrs.evolve(kind, starts=starts, stops=stops)
 
     changed = [resource for resource in old | new if old.get(resource) != new.get(resource)]
     counted = await asyncio.gather(*map(count, changed))
@@ -65,6 +69,10 @@ def _selected(catalog: Catalog, items: list[Json], namespace: str | None) -> dic
         for resource in _kinds(catalog, item, namespaced=namespace is not None):
             selected.setdefault(resource, set()).add(scope)
     return selected
+
+
+def _goes_beyond(scopes: set[Scope], others: set[Scope]) -> bool:
+    return any(others.isdisjoint(itertools.product((namespace, None), (labels, ""))) for namespace, labels in scopes)
 
 
 def _kinds(catalog: Catalog, item: Json, *, namespaced: bool) -> Iterator[Resource]:

@@ -44,11 +44,12 @@ class Reporter:
             else:
                 finding = wording.of_changes(Operation.ADOPT, changes, declared, declared)
             if not refusals:
-                finding = attrs.evolve(finding, impact=await self._foresight.impact(declared, changes))
+                finding = wording.with_impact(finding, await self._foresight.impact(declared, changes))
             self._journal.note(declared, finding)
         if refusals:
             self._run.refused.add(key_of(declared))
-            self._journal.note(declared, Finding(refusals=wording.of_refusal(declared, refusals)))
+        # Also with nothing to say: only then may the reader take silence about its diff for "no change".
+        self._journal.note(declared, Finding(refusals=wording.of_refusal(declared, refusals)))
         return []
 
     async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
@@ -68,8 +69,8 @@ class Reporter:
             finding = attrs.evolve(
                 wording.of_changes(operation, diff.changes, declared, old),
                 refusals=wording.of_refusal(declared, refusals, old),
-                impact=await self._foresight.impact(declared, diff.changes, old),
             )
+            finding = wording.with_impact(finding, await self._foresight.impact(declared, diff.changes, old))
             self._journal.note(declared, attrs.evolve(finding, reason=finding.reason or _REAPPLIED))
         return diff
 
@@ -82,7 +83,13 @@ class Reporter:
             self._journal.note(recorded.declared, attrs.evolve(finding, drift=True))
         return seen
 
-    async def create(self, declared: Declaration) -> Recorded:
+    async def discover(self, declared: Declaration) -> Recorded | None:
+        return await self._backend.discover(declared)
+
+    async def permit_import(self, declared: Declaration) -> None:
+        await self._backend.permit_import(declared)
+
+    async def create(self, declared: Declaration, token: str) -> Recorded:
         refuse_writing()
 
     async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import attrs
+
 from truing.kinds.changes import Change, Risk
 from truing.kinds.paths import Path, Verbatim
 from truing.kinds.shape import MapOf, Record, Shape, holds_secret, shape_of
 from truing.kinds.unknown import holds_unknown
 from truing_provider.lifecycle.declaration import Declaration
-from truing_provider.lifecycle.reporting.findings import FieldChange, Finding, Operation, digest
+from truing_provider.lifecycle.reporting.findings import FieldChange, Finding, Impact, Operation, digest
 
 # The settings that say what a thing is. The others only say how it is managed.
 _DESCRIBING = ("name", "namespace", "brokers", "labels", "annotations")
@@ -43,6 +45,12 @@ def of_changes(operation: Operation, changes: Iterable[Change], declared: Declar
         reason=worst.reason if worst else "",
         secrets=digest(hidden) if hidden else "",
     )
+
+
+def with_impact(finding: Finding, impact: Impact | None) -> Finding:
+    """A rule that newly selects Secrets deserves a look, though it only widens."""
+    risk = Risk.CAUTION if impact and impact.exposes_secrets else Risk.SAFE
+    return attrs.evolve(finding, impact=impact, risk=max(finding.risk, risk))
 
 
 def given(declared: Declaration) -> list[Change]:

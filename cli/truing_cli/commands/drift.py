@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from truing_cli import reports
+from truing_cli.stacks import open_stack
+
+
+@click.command("drift")
+@reports.stack_options
+@reports.review_options
+def command(
+    directory: Path, stack: str | None, form: str, fail_on: str | None, comment: reports.Service | None
+) -> None:
+    """Report how the live objects and brokers differ from state, and change neither.
+
+    Exits with 0 when done, 1 on an error, and 2 if --fail-on is met.
+    """
+    opened = open_stack(directory, stack)
+    from pulumi_truing import automation
+
+    reports.conclude(automation.drift(opened), form, fail_on, comment)

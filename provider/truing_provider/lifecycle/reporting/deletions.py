@@ -1,0 +1,55 @@
+"""Foresees deletions, about which the engine asks no provider at preview.
+
+It runs as a program, so that it has a provider's environment. It reads a JSON list of `Doomed` from standard input,
+and prints a list of findings for each.
+"""
+
+import asyncio
+import contextvars
+import sys
+
+import attrs
+import msgspec
+
+from truing.errors import TruingError
+from truing.kinds.risk import Risk
+from truing_provider.dynamic_properties import CLUSTER
+from truing_provider.lifecycle import stored
+from truing_provider.lifecycle.core import Lifecycle
+from truing_provider.lifecycle.declaration import ClusterChoice, Recorded
+from truing_provider.lifecycle.reporting.findings import Doomed, Finding, Operation
+from truing_provider.lifecycle.reporting.journal import Journal
+
+_AT_ONCE = 16
+_FOUND: contextvars.ContextVar[list[Finding]] = contextvars.ContextVar("found")
+
+
+async def foresee(resources: list[Doomed]) -> list[list[Finding]]:
+    core = Lifecycle(lambda *_: None, Journal(lambda finding: _FOUND.get().append(finding)))
+    slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def findings_for(doomed: Doomed) -> list[Finding]:
+        _FOUND.set([])
+        try:
+            async with slots:
+                await core.foresee_deletion(_recorded(doomed), replacing=doomed.replacing)
+        except TruingError as error:
+            return [Finding(operation=Operation.DELETE, risk=Risk.DATA_LOSS, refusals=(str(error),))]
+        return _FOUND.get()
+
+    try:
+        return await asyncio.gather(*map(findings_for, resources))
+    finally:
+        await core.close()
+
+
+def _recorded(doomed: Doomed) -> Recorded:
+    chosen = doomed.outputs.get(CLUSTER) or doomed.provider_inputs
+    cluster = ClusterChoice(**{name: chosen.get(name) or None for name in attrs.fields_dict(ClusterChoice)})
+    state = {key: value for key, value in doomed.outputs.items() if key == stored.NOTES or not key.startswith("__")}
+    return stored.from_state(state, cluster)
+
+
+if __name__ == "__main__":
+    asked = msgspec.json.decode(sys.stdin.buffer.read(), type=list[Doomed])
+    sys.stdout.buffer.write(msgspec.json.encode(asyncio.run(foresee(asked))))

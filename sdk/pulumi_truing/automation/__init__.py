@@ -1,0 +1,28 @@
+"""Previews, drift checks and guarded updates of any Automation API stack, as typed plans."""
+
+from pulumi_truing.automation._errors import NotApproved, OperationFailed, PlanError, PreviewFailed, Refused
+from pulumi_truing.automation._operations import destroy, drift, preview, refresh, up
+from pulumi_truing.automation._plan import Entry, Plan, Verdict
+from truing.kinds.risk import Risk
+from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Mirrored, Operation
+
+__all__ = [
+    "Entry",
+    "FieldChange",
+    "Impact",
+    "Mirrored",
+    "NotApproved",
+    "Operation",
+    "OperationFailed",
+    "Plan",
+    "PlanError",
+    "PreviewFailed",
+    "Refused",
+    "Risk",
+    "Verdict",
+    "destroy",
+    "drift",
+    "preview",
+    "refresh",
+    "up",
+]

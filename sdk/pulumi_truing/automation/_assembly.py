@@ -1,0 +1,77 @@
+"""Puts a plan together from the engine's events and the core's findings. It does no I/O."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pulumi.automation import OpType
+
+from pulumi_truing.automation import _other_providers, _own_resources
+from pulumi_truing.automation._events import Events, Steps
+from pulumi_truing.automation._plan import Entry, Plan
+from truing_provider.lifecycle.reporting.findings import Finding
+
+_NAMED = 3
+
+
+def assemble(
+    events: Events,
+    findings: Sequence[Finding],
+    deletions: Mapping[str, Sequence[Finding]],
+    *,
+    project: str,
+    stack: str,
+    drift: bool = False,
+) -> Plan:
+    """`deletions` has, by URN, what was foreseen of those that the engine plans."""
+    findings = [finding for finding in findings if finding.drift == drift or not finding.operation]
+    claims = _own_resources.claims_in(findings)
+    by_resource: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_resource.setdefault(finding.resource, []).append(finding)
+    entries: list[Entry] = []
+    unchanged = 0
+    for resource in events.resources.values():
+        if not resource.custom:
+            continue
+        # Moved between the fronts with no alias, one key has two URNs, and the findings are the new one's.
+        found = by_resource.get(resource.key, []) if drift or any(step.new for step in resource.steps) else []
+        changed = list(_entries(resource, found, deletions.get(resource.urn, ()), claims, drift=drift))
+        entries += changed
+        unchanged += not changed
+    return Plan(
+        command="drift" if drift else "preview",
+        project=project,
+        stack=stack,
+        entries=tuple(entries),
+        unchanged=unchanged,
+        errors=tuple(events.errors),
+        unchecked=tuple(dict.fromkeys(text for finding in findings for text in finding.unchecked)),
+        warnings=(*dict.fromkeys(events.warnings), *_other_warnings(findings, entries)),
+    )
+
+
+def _entries(
+    resource: Steps, found: list[Finding], foreseen: Sequence[Finding], claims: _own_resources.Claims, *, drift: bool
+) -> Iterable[Entry]:
+    if not resource.own_kind:
+        return _other_providers.entries(resource, drift=drift)
+    if drift:  # the engine also sees a new status as a change
+        known = bool(found) or not resource.deletions
+    elif all(step.op is OpType.SAME for step in resource.steps):
+        return ()
+    else:
+        known = bool(foreseen if resource.deletions else found)
+    if not known:  # so never "no change", whatever kept the core from reporting
+        return _other_providers.entries(resource, drift=drift)
+    return _own_resources.entries(resource, [*found, *foreseen], claims)
+
+
+def _other_warnings(findings: Iterable[Finding], entries: Iterable[Entry]) -> Iterable[str]:
+    """Those of things that do not change, each said once."""
+    shown = {(entry.kind, entry.name) for entry in entries}
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for finding in findings:
+        for text in finding.warnings if (finding.kind, finding.address) not in shown else ():
+            subjects.setdefault((finding.kind, text), []).append(finding.address)
+    for (kind, text), names in sorted(subjects.items()):
+        others = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        yield f"{kind} {', '.join(sorted(names)[:_NAMED])}{others}: {text}"

@@ -1,0 +1,140 @@
+"""Gathers the engine's events of one command, and knows whether they were all there."""
+
+import re
+from collections import Counter
+
+import attrs
+from pulumi.automation import EngineEvent, OpType, StepEventMetadata
+
+from truing_provider.lifecycle.reporting.findings import resource_key
+
+_OURS = re.compile(r"(?:pulumi-python:dynamic/truing|truing:index):(\w+)")
+_STACK = "pulumi:pulumi:Stack"
+_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|<\{%[^%]*%\}>")
+_BARE_FAILURE = re.compile(
+    r"(preview|update|refresh|destroy) failed|an unhandled error occurred: program exited with .*"
+)
+_COUNTED = (OpType.CREATE, OpType.UPDATE, OpType.DELETE, OpType.REPLACE)
+
+
+@attrs.frozen
+class Steps:
+    """What the engine does to one URN, in order. A replace is three steps."""
+
+    urn: str
+    steps: list[StepEventMetadata] = attrs.field(factory=list)
+
+    @property
+    def type(self) -> str:
+        return self.urn.split("::")[2].rpartition("$")[2]
+
+    @property
+    def name(self) -> str:
+        return self.urn.split("::", 3)[-1]
+
+    @property
+    def custom(self) -> bool:
+        """False for a component, which only groups others."""
+        return any(state and state.custom for step in self.steps for state in (step.old, step.new))
+
+    @property
+    def is_provider(self) -> bool:
+        return self.type.startswith("pulumi:providers:")
+
+    @property
+    def own_kind(self) -> str | None:
+        """`Topic` and the like, for a resource of either of Truing's fronts."""
+        return match[1] if (match := _OURS.fullmatch(self.type)) else None
+
+    @property
+    def key(self) -> str:
+        parents = [each for each in self.urn.split("::")[2].split("$")[:-1] if each != _STACK]
+        return resource_key(self.own_kind or self.type, parents, self.name)
+
+    @property
+    def deletions(self) -> list[StepEventMetadata]:
+        return [step for step in self.steps if step.op in (OpType.DELETE, OpType.DELETE_REPLACED)]
+
+    @property
+    def creates_first(self) -> bool:
+        return self.steps[0].op is OpType.CREATE_REPLACEMENT
+
+    def find(self, *operations: OpType) -> StepEventMetadata | None:
+        return next((step for operation in operations for step in self.steps if step.op is operation), None)
+
+
+class Events:
+    """With `refreshing`, a resource's step is what the refresh found of it."""
+
+    def __init__(self, *, refreshing: bool = False) -> None:
+        self._refreshing = refreshing
+        self._summary: dict[OpType, int] | None = None
+        self._failure: str | None = None
+        self._errors: list[str] = []
+        self._stderr: list[str] = []
+        self._renamed: dict[str, str] = {}
+        self.resources: dict[str, Steps] = {}
+        self.warnings: list[str] = []
+
+    def add(self, event: EngineEvent) -> None:
+        if event.resource_pre_event and not self._refreshing:
+            if event.resource_pre_event.metadata.op is not OpType.REFRESH:
+                self._add_step(event.resource_pre_event.metadata)
+        elif event.res_outputs_event and self._refreshing:
+            self._add_step(event.res_outputs_event.metadata)
+        elif event.summary_event:
+            self._summary = dict(event.summary_event.resource_changes)
+        elif diagnostic := event.diagnostic_event:
+            kept = {"error": self._errors, "warning": self.warnings, "info#err": self._stderr}.get(diagnostic.severity)
+            if kept is not None and not diagnostic.ephemeral:
+                kept.append(_about(diagnostic.urn, diagnostic.message))
+        elif policy := event.policy_event:
+            kept = self._errors if policy.enforcement_level == "mandatory" else self.warnings
+            kept.append(_about(policy.resource_urn, f"policy {policy.policy_name}: {policy.message}"))
+
+    def fail(self, cause: str) -> None:
+        """The command ended badly. `cause` is told only if no event has a better one."""
+        self._failure = _plain(cause)
+
+    @property
+    def failures(self) -> list[str]:
+        told = [error for error in dict.fromkeys(self._errors) if not _BARE_FAILURE.fullmatch(error)]
+        if self._failure is None:
+            return told or self._errors[:1]
+        printed = "\n".join(self._stderr).strip()
+        return [*told, *filter(None, [printed])] or [self._failure or "Pulumi failed without saying why."]
+
+    @property
+    def errors(self) -> list[str]:
+        """Why the steps may not be all that there are; empty when they are."""
+        if failures := self.failures:
+            return failures
+        if self._summary is None:
+            return ["Pulumi's events ended before their summary, so some changes may be missing."]
+        seen = Counter(step.op for each in self.resources.values() for step in each.steps)
+        if missing := sum(max(0, self._summary.get(operation, 0) - seen[operation]) for operation in _COUNTED):
+            return [f"Pulumi's summary counts {missing:,} more than the changes that its events described."]
+        return []
+
+    def _add_step(self, step: StepEventMetadata) -> None:
+        if step.op is OpType.REFRESH:  # an engine may leave the outcome to the reader
+            step.op = OpType.DELETE if not step.new else OpType.UPDATE if step.detailed_diff else OpType.SAME
+        # Under an alias, the deleting step of a replace has the old URN, and may come first or last.
+        urn = self._renamed.get(step.urn, step.urn) if step.op is OpType.DELETE_REPLACED else step.urn
+        resource = self.resources.setdefault(urn, Steps(urn))
+        if step.old and step.old.urn != step.urn:
+            self._renamed[step.old.urn] = urn
+            if (earlier := self.resources.get(step.old.urn)) and earlier.steps == earlier.deletions:
+                resource.steps.extend(self.resources.pop(step.old.urn).steps)
+        resource.steps.append(step)
+
+
+def _about(urn: str | None, message: str) -> str:
+    text = _plain(message)
+    if not urn or f"::{_STACK}::" in urn or (name := urn.split("::", 3)[-1]) in text:
+        return text
+    return f"{name}: {text}"
+
+
+def _plain(text: str) -> str:
+    return _COLOURS.sub("", text).strip("\n").rstrip()

@@ -1,0 +1,187 @@
+"""The operations on a stack."""
+
+import contextlib
+import json
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+import attrs
+import yaml
+from pulumi.automation import CommandError, Stack
+
+from pulumi_truing.automation import _approval, _deletions, _values
+from pulumi_truing.automation._assembly import assemble
+from pulumi_truing.automation._engine import cause_of, failures_noted, variant
+from pulumi_truing.automation._errors import NotApproved, OperationFailed, PreviewFailed, Refused
+from pulumi_truing.automation._events import Events
+from pulumi_truing.automation._plan import Plan
+from truing.errors import TruingError
+from truing.kinds.risk import Risk
+from truing_provider.lifecycle.reporting.findings import Finding, digest
+from truing_provider.lifecycle.reporting.journal import FINDINGS, read_findings
+
+OnOutput = Callable[[str], object]
+_MOST_TOLD = 10
+
+
+class Options(TypedDict, total=False):
+    """As in `Stack.preview` and `Stack.up`."""
+
+    target: list[str]
+    target_dependents: bool
+    replace: list[str]
+    refresh: bool
+    parallel: int
+    policy_packs: list[str]
+    policy_pack_configs: list[str]
+
+
+def preview(stack: Stack, **options: Unpack[Options]) -> Plan:
+    """What `up` would do. A refusal is an entry, and a failed preview is a plan that is not `complete`."""
+    plan, hidden = _preview(stack, options)
+    return attrs.evolve(plan, seal=_approval.seal(hidden))
+
+
+def drift(stack: Stack) -> Plan:
+    """How what is live differs from state. It changes neither, and does not run the program."""
+    events = Events(refreshing=True)
+    with _journal() as journal:
+        with failures_noted(events):
+            reporting = variant(stack, env={FINDINGS: str(journal)}, program=False)
+            reporting.preview_refresh(on_event=events.add, color="never", suppress_progress=True)
+        findings = read_findings(journal)
+    project, name = _names(stack, events)
+    return assemble(events, findings, {}, project=project, stack=name, drift=True)
+
+
+def up(
+    stack: Stack,
+    *,
+    approved: Plan | None = None,
+    on_plan: Callable[[Plan], object] | None = None,
+    on_output: OnOutput | None = None,
+    **options: Unpack[Options],
+) -> Plan:
+    """Previews, hands the plan to `on_plan`, applies it and returns it.
+
+    Raises a `PlanError` before any write if the preview fails, a change is refused, or the changes are not those of
+    `approved`; and `OperationFailed` if applying them fails.
+    """
+    plan, hidden = _preview(stack, options)
+    plan = attrs.evolve(plan, seal=_approval.seal(hidden))
+    if on_plan:
+        on_plan(plan)
+    if not plan.complete:
+        raise PreviewFailed(_listing("the preview failed", list(plan.errors)), plan)
+    if refused := [f"{each.kind} {each.name!r}: {each.reason}" for each in plan.entries if each.risk is Risk.REFUSED]:
+        raise Refused(_listing("a change is refused", refused), plan)
+    if approved is not None and (differences := _approval.differences(approved, plan, hidden)):
+        raise NotApproved(_listing("the changes are not those that were approved", differences), plan)
+    with _writing("up") as events:
+        variant(stack).up(on_event=events.add, on_output=on_output, color="never", show_secrets=False, **options)
+    return plan
+
+
+def refresh(stack: Stack, *, on_output: OnOutput | None = None) -> None:
+    """Takes what is live into state, also for an inline program."""
+    with _writing("refresh") as events:
+        variant(stack, program=False).refresh(on_event=events.add, on_output=on_output, show_secrets=False)
+
+
+def destroy(stack: Stack, *, on_output: OnOutput | None = None) -> None:
+    """Deletes the stack's resources, also for an inline program. A topic that holds messages is guarded as ever."""
+    with _writing("destroy") as events:
+        variant(stack, program=False).destroy(on_event=events.add, on_output=on_output, show_secrets=False)
+
+
+def _preview(stack: Stack, options: Options) -> tuple[Plan, str]:
+    """The plan, and a digest of the values that it hides."""
+    events = Events()
+    with _journal() as journal:
+        with failures_noted(events):
+            reporting = variant(stack, env={FINDINGS: str(journal)})
+            reporting.preview(on_event=events.add, color="never", suppress_progress=True, **options)
+        findings = read_findings(journal)
+    deletions: dict[str, list[Finding]] = {}
+    errors = []
+    try:
+        deletions = _deletions.foresee(stack, events.resources.values(), findings)
+    except (CommandError, TruingError) as error:
+        cause = cause_of(error) if isinstance(error, CommandError) else error
+        errors.append(f"The deletions could not be judged: {cause}")
+    project, name = _names(stack, events)
+    plan = assemble(events, findings, deletions, project=project, stack=name)
+    plan = attrs.evolve(plan, errors=(*plan.errors, *errors))
+    hidden = sorted({(each.thing, each.secrets) for each in findings if each.secrets and not each.drift})
+    others = [
+        entry.urn
+        for entry in plan.entries
+        if not (events.resources[entry.urn].own_kind or events.resources[entry.urn].is_provider)
+        if any(change.secret for change in entry.changes)
+    ]
+    if others and plan.complete:
+        try:
+            hidden += _secrets_of(stack, others, options)
+        except (CommandError, OSError, KeyError, ValueError):
+            hidden.append(("", secrets.token_hex()))  # which no other preview matches
+            unread = "Other providers' secret values could not be read, so this report cannot serve as an approval."
+            plan = attrs.evolve(plan, unchecked=(*plan.unchecked, unread))
+    return plan, digest(hidden) if hidden else ""
+
+
+def _secrets_of(stack: Stack, urns: list[str], options: Options) -> list[tuple[str, str]]:
+    """Only a saved plan has other providers' secret inputs. It is a run of its own, whose output nobody sees."""
+    with _journal() as journal:
+        saved = journal.with_name("plan")
+        variant(stack, env={FINDINGS: str(journal)}, arguments=["--show-secrets"]).preview(plan=str(saved), **options)
+        plans = json.loads(saved.read_bytes())["resourcePlans"]
+    digests = []
+    for urn in sorted(urns):
+        difference = plans[urn]["goal"].get("inputDiff", {})
+        inputs = {**difference.get("adds", {}), **difference.get("updates", {})}
+        public = {key: value for key, value in inputs.items() if not key.startswith("__")}
+        digests.append(
+            (urn, digest([_values.revealed(each) for each in _values.parts(public) if _values.is_secret(each)]))
+        )
+    return digests
+
+
+@contextlib.contextmanager
+def _journal() -> Iterator[Path]:
+    """An empty file in a folder that only this user can read."""
+    with tempfile.TemporaryDirectory(prefix="truing-report-") as folder:
+        path = Path(folder, "findings")
+        path.touch()
+        yield path
+
+
+@contextlib.contextmanager
+def _writing(command: str) -> Iterator[Events]:
+    events = Events()
+    try:
+        yield events
+    except CommandError as error:
+        events.fail(cause_of(error))
+        raise OperationFailed("\n".join([f"pulumi {command} failed:", *events.failures])) from None
+
+
+def _names(stack: Stack, events: Events) -> tuple[str, str]:
+    """The project's and the stack's, which must be the same for a preview that fails at once."""
+    if urn := next(iter(events.resources), None):
+        name, project = urn.removeprefix("urn:pulumi:").split("::")[:2]
+        return project, name
+    *qualifiers, name = stack.name.split("/")
+    if len(qualifiers) == 2:
+        return qualifiers[1], name
+    try:
+        return stack.workspace.project_settings().name, name
+    except (OSError, TypeError, ValueError, KeyError, yaml.YAMLError):
+        return "", name
+
+
+def _listing(headline: str, lines: list[str]) -> str:
+    more = [f"and {len(lines) - _MOST_TOLD:,} more"] if len(lines) > _MOST_TOLD else []
+    return "\n  ".join([f"{headline}, so nothing was applied:", *lines[:_MOST_TOLD], *more])

@@ -1,0 +1,165 @@
+"""What a report says, apart from how a terminal or Markdown shows it."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pulumi_truing.automation import Entry, FieldChange, Impact, Mirrored, Operation, Plan, Risk, Verdict
+from pulumi_truing.report._quantities import counted, duration, size
+
+
+class Literal(str):
+    """A name or a value, to be shown exactly."""
+
+    __slots__ = ()
+
+
+Line = tuple[str, ...]
+
+RISKS = sorted(Risk, reverse=True)
+RISK_NAMES = {Risk.REFUSED: "Refused", Risk.DATA_LOSS: "Data loss", Risk.CAUTION: "Caution", Risk.SAFE: "Safe"}
+_LONGEST_VALUE, _LONGEST_SENTENCE = 200, 1000
+_MOST_FIELDS, _MOST_NAMES = 20, 10
+_MILLISECONDS = re.compile(r'(_ms|[a-z]Ms|\.ms"\])$')
+_BYTES = re.compile(r'(_bytes|[a-z]Bytes|\.bytes"\])$')
+_DRIFTED = {Operation.DELETE: "Deleted", Operation.UPDATE: "Changed"}
+
+
+def verdict(plan: Plan) -> str:
+    total, worst = len(plan.entries), sum(entry.risk is plan.risk for entry in plan.entries)
+    if plan.verdict is Verdict.INCOMPLETE:
+        return f"Incomplete: the {'drift check' if plan.command == 'drift' else 'preview'} did not finish"
+    if plan.command == "drift":
+        return f"Drift: {counted(total, 'change')} made outside Pulumi" if total else "No drift"
+    share = counted(total, "change") if worst == total else f"{worst:,} of {total:,} changes"
+    said = {
+        Verdict.NO_CHANGES: "No changes",
+        Verdict.SAFE: f"Safe: {share}",
+        Verdict.CAUTION: f"Caution: {share} {'needs' if worst == 1 else 'need'} a look",
+        Verdict.DATA_LOSS: f"Data loss: {share} can destroy data",
+        Verdict.REFUSED: f"Refused: {share} cannot be applied",
+    }[plan.verdict]
+    partly = plan.unchecked or any(entry.impact and entry.impact.unchecked for entry in plan.entries)
+    return f"{said} (not everything could be checked)" if partly else said
+
+
+def totals(plan: Plan) -> str:
+    counts = Counter(entry.operation for entry in plan.entries)
+    said = [
+        f"{count:,} {action(plan, operation).lower()}" if plan.command == "drift" else f"{count:,} to {operation}"
+        for operation in Operation
+        if (count := counts[operation])
+    ]
+    if not plan.complete:
+        return f"seen before it stopped: {', '.join(said)}" if said else "what would change is not known"
+    return ", ".join([*said, f"{plan.unchanged:,} unchanged"])
+
+
+def action(plan: Plan, operation: Operation) -> str:
+    return _DRIFTED.get(operation, "Changed") if plan.command == "drift" else operation.capitalize()
+
+
+def subject(entry: Entry) -> Line:
+    kind = entry.kind if entry.kind.isalnum() else literal(entry.kind)
+    if entry.resource in (entry.name, entry.name.rpartition("/")[2]):
+        return kind, " ", literal(entry.name)
+    return kind, " ", literal(entry.name), " (resource ", literal(entry.resource), ")"
+
+
+def details(entry: Entry) -> Iterator[Line]:
+    is_new = entry.operation is Operation.CREATE
+    shown = [each for each in entry.changes if not is_new or not _is_in_title(entry, each)]
+    shown.sort(key=lambda change: RISKS.index(change.risk))
+    listed = shown[:_MOST_FIELDS]
+    explained = entry.risk is not Risk.REFUSED
+    if entry.reason and (not explained or all(change.reason != entry.reason for change in entry.changes)):
+        yield (sentence(entry.reason),)
+    if is_new and listed:
+        yield _joined((literal(each.path), " = ", _new(each)) for each in listed)
+    for change in listed if not is_new else ():
+        why = (". ", sentence(change.reason)) if explained and change.risk is not Risk.SAFE and change.reason else ()
+        if change.secret:
+            yield literal(change.path), ": a secret value changes", *why
+        else:
+            yield literal(change.path), ": ", _value(change.path, change.old), " → ", _new(change), *why
+    if len(shown) > _MOST_FIELDS:
+        yield (f"And {counted(len(shown) - _MOST_FIELDS, 'more field')}.",)
+    if entry.impact:
+        yield from _impact(entry.impact)
+    for warning in entry.warnings[:_MOST_NAMES]:
+        yield "Warning: ", sentence(warning)
+
+
+def literal(text: str) -> Literal:
+    return Literal(_clipped(visible(text), _LONGEST_VALUE))
+
+
+def sentence(text: str) -> str:
+    return _clipped(visible(" ".join(text.split())), _LONGEST_SENTENCE)
+
+
+def visible(text: str) -> str:
+    """With line breaks, terminal escapes and marks that reorder text written out."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+
+
+def _is_in_title(entry: Entry, change: FieldChange) -> bool:
+    return change.path in ("name", "namespace") and change.new in entry.name.split("/")
+
+
+def _new(change: FieldChange) -> str:
+    return "(secret)" if change.secret else "(not known yet)" if change.unknown else _value(change.path, change.new)
+
+
+def _value(path: str, value: Any) -> str:
+    if value is None:
+        return "(not set)"
+    if isinstance(value, int) and not isinstance(value, bool):
+        unit = duration if _MILLISECONDS.search(path) else size if _BYTES.search(path) else None
+        if unit and value >= -1:
+            return "unlimited" if value == -1 else unit(value)
+        return f"{value:,}" if abs(value) > 99_999 else str(value)
+    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./,:-]*", value)
+    return literal(value if is_word and value not in ("true", "false") else json.dumps(value, ensure_ascii=False))
+
+
+def _impact(impact: Impact) -> Iterator[Line]:
+    if impact.messages is not None:
+        holds = f"It holds {counted(impact.messages, 'message')} now" if impact.messages else "It is empty now"
+        if groups := impact.consumer_groups:
+            more = f" and {len(groups) - _MOST_NAMES:,} more" if len(groups) > _MOST_NAMES else ""
+            names = _joined((literal(group),) for group in groups[:_MOST_NAMES])
+            yield f"{holds}, read by the consumer group{'s' * (len(groups) > 1)} ", *names, f"{more}."
+        else:
+            yield (f"{holds}, and has no consumer group." if groups == () and impact.messages else f"{holds}.",)
+    if impact.keys_moving is not None:
+        yield (f"About {impact.keys_moving:.0%} of keys move to another partition.",)
+    for side in ("stops", "starts"):
+        kinds = [each for each in impact.mirrored if getattr(each, side) != 0]
+        if listed := [_objects(each, getattr(each, side)) for each in kinds[:_MOST_NAMES]]:
+            more = f" and {counted(len(kinds) - _MOST_NAMES, 'more kind')}" if len(kinds) > _MOST_NAMES else ""
+            yield f"It {side} mirroring ", *_joined(listed), f"{more}."
+    if empty := [each for each in impact.mirrored if each.starts == each.stops == 0][:_MOST_NAMES]:
+        yield "No present object is affected among ", *_joined((literal(each.kind),) for each in empty), "."
+    if impact.exposes_secrets:
+        yield ("⚠ This rule writes Secrets to Git. Check that its GitTarget encrypts them.",)
+    for text in impact.unchecked[:_MOST_NAMES]:
+        yield "Not checked: ", sentence(text)
+
+
+def _objects(mirrored: Mirrored, count: int | None) -> Line:
+    if count is None:
+        return literal(mirrored.kind), " objects (not counted)"
+    return f"{count:,} ", literal(mirrored.kind), " object" + "s" * (count != 1)
+
+
+def _joined(lines: Iterable[Line]) -> Line:
+    return tuple(part for line in lines for part in (", ", *line))[1:]
+
+
+def _clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
