@@ -92,3 +92,29 @@ class Namespace:
             return await self.find(name, resource) is None
 
         await async_eventually(look)
+
+
+async def settle(operator, here, *resources):
+    """Returns when the operator has seen all earlier writes to these kinds, and has no work left."""
+    for resource in resources:
+        cache = operator.cache(resource)
+        listed = await here.kube.list(resource, namespace=here.name)
+        versions = {each["metadata"]["name"]: int(each["metadata"]["resourceVersion"]) for each in listed.items}
+
+        def caught_up(cache=cache, versions=versions):
+            held = {each["metadata"]["name"]: each["metadata"] for each in cache.list(namespace=here.name)}
+            return (
+                cache.synced
+                and held.keys() == versions.keys()
+                and all(int(held[name]["resourceVersion"]) >= version for name, version in versions.items())
+            )
+
+        await async_eventually(caught_up)
+
+    def idle():
+        busy = ("workqueue_depth", "controller_runtime_active_workers")
+        return not any(
+            each.value for family in operator.registry.collect() if family.name in busy for each in family.samples
+        )
+
+    await async_eventually(idle)

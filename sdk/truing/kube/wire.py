@@ -1,5 +1,6 @@
 """Turns values into URLs and bodies, and answers into values or errors."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -37,7 +38,12 @@ def target(path: str, query: Mapping[str, Any] | None) -> str:
     for name, value in given.items():
         for item in value if isinstance(value, list | tuple) else [value]:
             pairs.append((name, str(item).lower() if isinstance(item, bool) else str(item)))
-    return f"/{path.lstrip('/')}" + (f"?{urlencode(pairs, quote_via=quote)}" if pairs else "")
+    return f"/{path.lstrip('/')}" + (_query_string(tuple(pairs)) if pairs else "")
+
+
+@functools.lru_cache(maxsize=64)  # nearly every write has the same query
+def _query_string(pairs: tuple[tuple[str, str], ...]) -> str:
+    return f"?{urlencode(pairs, quote_via=quote)}"
 
 
 def encode(body: object, content_type: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import sys
@@ -130,6 +131,8 @@ class Operator:
                     asyncio.get_running_loop().add_signal_handler(number, self.stop)
             await self.run()
 
+        # Cached JSON has no cycles, and at the default threshold the collector would walk it over and over.
+        gc.set_threshold(20_000, *gc.get_threshold()[1:])
         if not logging.getLogger().handlers:
             configure_logging()
         try:

@@ -1,0 +1,1 @@
+"""An operator whose objects depend on each other in four ways. See README.md."""

@@ -1,0 +1,90 @@
+"""Applying and pruning children."""
+
+import pytest
+
+from tests.reconcile.widgets import Widget, config_map
+from truing.kube import CONFIG_MAPS, SECRETS
+from truing.reconcile import Controller, Key, Ready
+from truing.testing.waiting import async_eventually
+
+
+def secret(name, **data):
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}
+
+
+@pytest.fixture
+async def converge(here, operate):
+    """Applies children as a new process would, and returns what became of each, or the failure."""
+    await here.widget()
+
+    async def converge(*desired, name="widget", **options):
+        actions = {}
+
+        async def reconcile(widget, ctx):
+            actions.update({each.key.name: each.action for each in await ctx.apply_children(desired, **options)})
+
+        outcome = (await operate(Controller(Widget, reconcile, name=name)).run_once())[name][Key(here.name, "w")]
+        return actions if outcome == Ready() else outcome
+
+    return converge
+
+
+async def test_children_are_created_left_alone_updated_and_pruned_across_restarts(here, converge, tap):
+    assert await converge(config_map("a", x="1", y="2"), secret("s", k="v")) == {"a": "created", "s": "created"}
+    (owner,) = (await here.find("a", CONFIG_MAPS))["metadata"]["ownerReferences"]
+    assert (owner["uid"], owner["controller"]) == ((await here.find())["metadata"]["uid"], True)
+    tap.requests.clear()
+    assert await converge(config_map("a", x="1", y="2"), prune=False) == {"a": "unchanged"}
+    assert tap.writes == []
+    assert await converge(config_map("a", x="1")) == {"a": "updated", "s": "deleted"}
+    assert (await here.find("a", CONFIG_MAPS))["data"] == {"x": "1"}
+    assert await here.names(SECRETS) == []
+
+
+async def test_a_dry_run_tells_what_would_happen_and_writes_nothing(here, converge, tap):
+    await converge(config_map("same"), config_map("edited", x="1"), config_map("dropped"))
+    tap.requests.clear()
+    actions = await converge(config_map("same"), config_map("edited", x="2"), secret("new"), dry_run=True)
+    assert actions == {"same": "unchanged", "edited": "updated", "new": "created", "dropped": "deleted"}
+    assert tap.writes == []
+
+
+async def test_someone_elses_object_is_refused_before_any_write_unless_adopted(here, converge):
+    await here.config_map("theirs", x="1")
+    assert (await converge(config_map("first"), config_map("theirs", x="2"))).reason == "ChildConflict"
+    assert await here.names(CONFIG_MAPS) == ["theirs"]
+    assert await converge(config_map("theirs", x="2"), adopt=True) == {"theirs": "updated"}
+
+
+async def test_two_controllers_do_not_prune_each_others_children(here, converge):
+    await converge(config_map("a"), name="first")
+    assert await converge(config_map("b"), name="second") == {"b": "created"}
+    assert await here.names(CONFIG_MAPS) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("desired", "message"),
+    [
+        ([config_map("a"), config_map("a")], "twice"),
+        ([{"metadata": {"name": "a"}}], "needs apiVersion and kind"),
+        ([config_map("a") | {"metadata": {"name": "a", "namespace": "default"}}], "only objects in its namespace"),
+    ],
+)
+async def test_an_impossible_set_is_refused_with_the_cause(converge, desired, message):
+    assert message in (await converge(*desired)).message
+
+
+async def test_a_child_is_repaired_and_one_that_the_server_rewrites_settles(here, operate, tap):
+    async def reconcile(widget, ctx):
+        await ctx.apply_children([config_map("a", x="1"), secret("s", k="v")])
+        ctx.set_status(seen_size=len(await ctx.owned(CONFIG_MAPS)))
+
+    await here.widget()
+    async with operate(Controller(Widget, reconcile)):
+        assert (await here.reason("Succeeded"))["status"]["seenSize"] == 1
+        await here.patch("a", {"data": {"x": "tampered"}}, CONFIG_MAPS)
+        await here.until(lambda raw: raw["data"] == {"x": "1"}, "a", CONFIG_MAPS)
+        await here.delete("a", CONFIG_MAPS)
+        await async_eventually(lambda: here.find("a", CONFIG_MAPS))
+    assert sum("/secrets/" in path for _, path in tap.writes) == 1
+    assert all(query["labelSelector"] for query in tap.reads("secrets", watch=False))

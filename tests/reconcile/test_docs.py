@@ -1,0 +1,62 @@
+"""The code in the pages runs."""
+
+import sys
+
+from tests.docs_code import ROOT, blocks
+from truing.kinds import RivvenCluster, RivvenTopic, resource_of
+from truing.kube import CONFIG_MAPS
+
+FIXTURES = """
+import os, pytest, subprocess, json
+
+@pytest.fixture(scope="session")
+def sandbox():
+    # The running sandbox in place of a second one.
+    class Running:
+        kubeconfig = os.environ["KUBECONFIG"]
+        def new_namespace(self):
+            return os.environ["NAMESPACE"]
+        def install_crds(self, crds):
+            subprocess.run(["kubectl", "apply", "-f", "-"], input=json.dumps(crds[0]), text=True, check=True)
+            subprocess.run(["kubectl", "wait", "--for=condition=Established", "crd/greetings.example.com"], check=True)
+    return Running()
+"""
+
+
+def test_the_tutorial_passes_its_own_test_and_runs_as_shown(sandbox, namespace, tmp_path):
+    operator, test = blocks("docs/tutorial.md", "python")
+    for name, code in {"greetings.py": operator, "test_greetings.py": test, "conftest.py": FIXTURES}.items():
+        (tmp_path / name).write_text(code)
+    tested = sandbox.run(sys.executable, "-m", "pytest", "-q", cwd=tmp_path, env={"NAMESPACE": namespace}, timeout=120)
+    assert "1 passed" in tested.stdout
+    shown = run_in_a_namespace(sandbox, blocks("docs/tutorial.md", "sh")[1], tmp_path, tmp_path)
+    assert shown.endswith("Hello, ann!")
+
+
+def test_the_example_runs_as_its_page_shows(sandbox, tmp_path):
+    (script,) = blocks("examples/components/README.md", "sh")
+    shown = run_in_a_namespace(sandbox, script, ROOT, tmp_path)
+    assert "Gateway.gateway: http://gateway:4000" in shown
+    assert "rollout-hash" in shown
+
+
+def run_in_a_namespace(sandbox, script, cwd, tmp_path):
+    kubeconfig = tmp_path / "kubeconfig"
+    kubeconfig.write_text(sandbox.kubeconfig.read_text())
+    enter = f"kubectl config set-context --current --namespace {sandbox.new_namespace()}\n"
+    return sandbox.run("bash", "-ec", enter + script, cwd=cwd, env={"KUBECONFIG": str(kubeconfig)}, timeout=180).stdout
+
+
+async def test_the_reference_examples_work(here, operate, client):
+    code = {"__name__": "page"}
+    for block in blocks("docs/reconcile.md", "python"):
+        exec(block, code)
+    topics = resource_of(RivvenTopic)
+    await here.create(topics, "t", spec={"clusterRef": {"name": "main"}})
+    async with operate(code["controller"]):
+        await here.reason("ClusterNotFound", "t", topics)
+        await here.create(resource_of(RivvenCluster), "main", spec={"replicas": 1})
+        await here.reason("Succeeded", "t", topics)
+    await here.create(CONFIG_MAPS, "shop", {"labels": {"app": "shop"}})
+    await here.create(CONFIG_MAPS, "other")
+    assert await code["names_of_config_maps"](client, here.name) == ["shop"]
