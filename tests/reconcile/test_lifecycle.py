@@ -52,5 +52,6 @@ async def test_status_fits_a_crd_whose_conditions_have_no_generation(sandbox, he
     await operate(Controller(topics, reconcile, conditions=True)).run_once()
     stored = await here.reason("Succeeded", "t", topics)
     assert "observedGeneration" not in condition(stored)
+    tap.requests.clear()
     await operate(Controller(topics, reconcile, conditions=True)).run_once()
-    assert await here.find("t", topics) == stored
+    assert tap.writes == []

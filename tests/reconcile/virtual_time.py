@@ -6,12 +6,8 @@ import looptime
 
 
 def virtually(main):
-    async def enabled():
-        with looptime.enabled():
-            return await main()
-
     with asyncio.Runner(loop_factory=lambda: looptime.patch_event_loop(asyncio.new_event_loop(), noop_cycles=0)) as run:
-        return run.run(enabled())
+        return run.run(main())
 
 
 def now():

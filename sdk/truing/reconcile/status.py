@@ -111,7 +111,9 @@ class StatusWriter:
             previous = stored.get(type, {})
             since = previous.get("lastTransitionTime") if previous.get("status") == condition["status"] else None
             conditions[type] = {**condition, "lastTransitionTime": since or timestamp()}
-            if generation is not None:
+            # Adding the generation to a settled condition is not worth a write, which the CRD may refuse.
+            settled = conditions[type] == previous and old.get("observedGeneration") == generation
+            if generation is not None and not settled:
                 conditions[type]["observedGeneration"] = generation
         if conditions != stored:
             patch["conditions"] = list(conditions.values())
