@@ -1,5 +1,6 @@
 """The real sops and age-keygen."""
 
+import functools
 import json
 import subprocess
 
@@ -12,6 +13,7 @@ def age_key():
     return made.stdout, made.stderr.split()[-1]
 
 
+@functools.cache
 def decrypt(content, key):
     command = [program("sops"), "decrypt", "--input-type=yaml", "--output-type=json"]
     result = subprocess.run(command, input=content, env={"SOPS_AGE_KEY": key}, capture_output=True, text=True)

@@ -306,3 +306,18 @@ async def test_the_work_folder_is_renewed_in_place_of_growing(mirror, origin, mo
         await mirror.commits(number + 1)
     assert len(list(mirror.work.glob("objects/pack/*.pack"))) <= 3
     assert origin.files() == {APP: text("app", a="7")}
+
+
+async def test_a_lock_that_a_killed_fetch_left_does_not_stop_the_writer_for_good(mirror, origin):
+    await mirror.run()
+    (mirror.work / "shallow.lock").touch()
+    origin.commit({"notes.txt": "hello"})
+    mirror.put("app")
+    await async_eventually(lambda: APP in origin.files())
+
+
+@pytest.mark.parametrize(("setting", "pruned"), [(None, False), (False, True)])
+async def test_a_stray_document_without_a_namespace_is_pruned_only_if_none_states_one(mirror, origin, setting, pruned):
+    origin.commit({"live/stray.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: stray\n"})
+    await mirror.run(serialize_namespace=setting, prune="Always")
+    assert (origin.files() == {}) == pruned

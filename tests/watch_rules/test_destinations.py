@@ -3,6 +3,7 @@
 import json
 import socket
 
+import pytest
 import yaml
 
 from tests.mirror.git_servers import HttpServer, Origin
@@ -198,7 +199,8 @@ async def test_suspension_and_a_bad_template_hold_commits_back_and_lose_no_delet
     assert origin.messages()[-1] == "live: 2\n"
 
 
-async def test_changes_in_an_open_window_land_when_the_branch_is_deleted(world):
+@pytest.mark.parametrize("ending", ["deleted", "stopped"])
+async def test_changes_in_an_open_window_land_when_the_branch_is_deleted_or_the_operator_stops(world, ending):
     await world.chain(commit={"window": {"idleTimeout": "1h", "maxDuration": "1h"}})
     await world.target("quick", path="quick")
     await world.rule()
@@ -207,7 +209,7 @@ async def test_changes_in_an_open_window_land_when_the_branch_is_deleted(world):
     await world.config_map("app")
     await world.holds("app", folder="quick")
     assert world.names() == set()
-    await world.delete(GitBranch)
+    await (world.delete(GitBranch) if ending == "deleted" else world.stop())
     await world.holds("app")
 
 
@@ -259,3 +261,15 @@ async def test_unsupported_fields_and_layouts_are_named(world, origin, sandbox):
     await world.rule({"resources": ["configmaps"], "sourceNamespace": "*"})
     await world.stalls(WatchRule, "MultipleSourceNamespaces")
     assert set(origin.files()) == {"live/kustomization.yaml"}
+    await world.delete(WatchRule)
+    await world.until(GitTarget, Ready=True)
+
+
+async def test_a_committer_or_signing_key_that_cannot_be_used_stalls_the_provider(world):
+    await world.provider(commit={"committer": {"name": "a\nparent 0"}})
+    assert "committer.name" in await world.stalls(GitProvider, "CommitConfigInvalid")
+    await world.secret("signer", {"signing.key": "not-a-key-77"})
+    await world.provider(commit={"signing": {"secretRef": {"name": "signer"}, "generateWhenMissing": True}})
+    message = await world.stalls(GitProvider, "CommitConfigInvalid")
+    assert "signing.key" in message
+    assert "not-a-key-77" not in message

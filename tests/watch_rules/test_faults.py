@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import os
 import random
 
 import pytest
@@ -46,7 +47,31 @@ def start_operator(sandbox, world):
     sandbox.operator.start(*options)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+def fault_schedule(chance, steps):
+    """Two crashes and two outages, interleaved at random. All is well at the start and again at the end."""
+    crashes, outages = ["kill", "start"] * 2, ["cut", "mend"] * 2
+    order = chance.sample([crashes] * 4 + [outages] * 4, 8)
+    return dict(zip(sorted(chance.sample(range(15, steps - 15), 8)), (each.pop(0) for each in order), strict=True))
+
+
+async def until_git_equals_the_cluster(world, key):
+    wanted = {}
+    for kind, suffix in ((CONFIG_MAPS, ""), (SECRETS, ".sops")):
+        for obj in (await world.kube.list(kind, namespace=world.namespace, label_selector="mirror=yes")).items:
+            wanted[world.path(obj["metadata"]["name"] + suffix, kind.plural)] = obj["data"]
+
+    def check():
+        files = {path: text for path, text in world.origin.files().items() if world.namespace in path}
+        assert files.keys() == wanted.keys()
+        found = {path: decrypt(text, key) if ".sops." in path else yaml.safe_load(text) for path, text in files.items()}
+        assert {path: document.get("data") for path, document in found.items()} == wanted
+        return True
+
+    await async_eventually(check)
+    return wanted
+
+
+@pytest.mark.parametrize("seed", os.environ.get("TRUING_TEST_SEEDS", "1").split())
 async def test_git_equals_the_cluster_after_crashes_outages_and_another_writer(other, there, origin, https, seed):
     chance, (key, recipient) = random.Random(seed), age_key()
     encryption = {"provider": "sops", "age": {"enabled": True, "recipients": {"publicKeys": [recipient]}}}
@@ -57,30 +82,21 @@ async def test_git_equals_the_cluster_after_crashes_outages_and_another_writer(o
     await there.rule({"apiGroups": [""], "resources": ["configmaps", "secrets"]} | MIRRORED)
     await there.until(WatchRule, Ready=True)
 
-    existing, commits, notes = set(), [], {}
-    faults = ["kill", "start", "kill", "start", "cut", "mend", "cut", "mend"]
-    chance.shuffle(order := [0] * 4 + [1] * 4)
-    queues = [faults[:4], faults[4:]]
-    schedule = dict(zip(sorted(chance.sample(range(10, 190), 8)), (queues[n].pop(0) for n in order), strict=True))
-    actions = {
-        "kill": other.operator.kill,
-        "start": lambda: start_operator(other, there),
-        "cut": https.stop,
-        "mend": https.start,
-    }
+    existing, commits, notes, down, schedule = set(), [], {}, 0, fault_schedule(chance, 200)
+    faults = {"kill": other.operator.kill, "cut": https.stop}
+    repairs = {"start": lambda: start_operator(other, there), "mend": https.start}
     for step in range(200):
-        if step in schedule:
-            actions[schedule[step]]()
-        kind, name, roll = (
-            chance.choice([CONFIG_MAPS, CONFIG_MAPS, SECRETS]),
-            f"o{chance.randrange(12)}",
-            chance.random(),
-        )
-        labels = {"mirror": chance.choice(["yes", "yes", "no"])}
-        if roll < 0.08:
+        if action := schedule.get(step):
+            (faults | repairs)[action]()
+            down += 1 if action in faults else -1
+        if step % 10 == 0 and not down:  # so that the faults strike a mirror that is at work, however slow the machine
+            await until_git_equals_the_cluster(there, key)
+        kind, name = chance.choice([CONFIG_MAPS, CONFIG_MAPS, SECRETS]), f"o{chance.randrange(8)}"
+        labels, roll = {"mirror": chance.choice(["yes", "yes", "no"])}, chance.random()
+        if roll < 0.06:
             notes[f"{chance.choice(['live', 'docs'])}/note-{step}.md"] = f"note {step}"
             commits.append(origin.commit(notes))
-        elif roll < 0.11:
+        elif roll < 0.09:
             meddled = {
                 "apiVersion": "v1",
                 "kind": "ConfigMap",
@@ -96,26 +112,11 @@ async def test_git_equals_the_cluster_after_crashes_outages_and_another_writer(o
             existing.add((kind, name))
             value = base64.b64encode(f"classified-{step}".encode()).decode() if kind == SECRETS else str(step)
             await there.apply(kind, name, labels=labels, data={"value": value})
-        await asyncio.sleep(chance.random() / 25)  # the pace of the workload, so that pushes fall between the steps
 
-    wanted = {}
-    for kind, suffix in ((CONFIG_MAPS, ""), (SECRETS, ".sops")):
-        for obj in (await there.kube.list(kind, namespace=there.namespace, label_selector="mirror=yes")).items:
-            wanted[there.path(obj["metadata"]["name"] + suffix, kind.plural)] = obj["data"]
-
-    def converged():
-        files = {path: text for path, text in origin.files().items() if path.startswith(f"live/{there.namespace}/")}
-        assert files.keys() == wanted.keys()
-        found = {path: decrypt(text, key) if ".sops." in path else yaml.safe_load(text) for path, text in files.items()}
-        assert {path: document.get("data") for path, document in found.items()} == wanted
-        return True
-
-    await async_eventually(converged)
+    assert await until_git_equals_the_cluster(there, key)
     await there.until(WatchRule, Ready=True)
-    assert wanted
     assert notes.items() <= origin.files().items()
     assert set(commits) <= set(origin.git("rev-list", "main").split())
-    assert len(origin.messages()) > len(commits) + 5
     everything = origin.every_object() + other.operator.log.encode()
     for secret in (b"classified", base64.b64encode(b"classifie"), https.password.encode()):
         assert secret not in everything

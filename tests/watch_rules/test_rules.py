@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from tests.mirror.decrypting import age_key, decrypt
 from tests.watch_rules.world import ALL, MAPS, SAME
 from truing.kinds import ClusterWatchRule, GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule
-from truing.kube import CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, SECRETS, Resource
+from truing.kube import CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, SECRETS, Resource, Unreachable
 from truing.testing.waiting import async_eventually
 
 RED = {"objectSelector": {"matchLabels": {"team": "red"}}}
@@ -255,6 +255,27 @@ async def test_a_list_that_is_forbidden_stalls_its_rule_and_prunes_nothing(world
     await world.apply(BINDINGS, "read", roleRef=role, subjects=[{"kind": "User", "name": world.namespace}])
     await world.until(WatchRule, Ready=True)
     assert world.names() == set()
+
+
+async def test_a_list_that_breaks_off_prunes_nothing(world, kube, monkeypatch):
+    async def first_page_only(kind, **options):
+        async for page in pages(kind, **options | {"page_size": 1}):
+            yield page
+            if kind == CONFIG_MAPS:
+                raise Unreachable("the connection broke")
+
+    await world.chain(prune={"mode": "Always"})
+    for name in "abc":
+        await world.config_map(name)
+    await world.rule()
+    await world.holds(*"abc")
+    pages = kube.pages
+    monkeypatch.setattr(kube, "pages", first_page_only)
+    await world.start()
+    assert "the connection broke" in await world.stalls(WatchRule, "WatchError")
+    monkeypatch.undo()
+    await world.until(WatchRule, Ready=True)
+    assert len(world.origin.messages()) == 1
 
 
 async def test_without_encryption_a_rule_says_that_secrets_are_not_written(world, origin):

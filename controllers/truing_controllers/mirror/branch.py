@@ -85,7 +85,7 @@ class Branch:
         self._access: Access | None = None
         self._folders: list[Folder] = []
         self._base: str | None = None
-        self._writes = WRITES_PER_CLONE
+        self._writes = 0
         self._fetch_at = self._push_at = self._retry_at = 0.0
         self._failures = 0
         self._closing = False
@@ -155,7 +155,7 @@ class Branch:
             if not isinstance(error, MirrorError):
                 log.exception("The writer of the branch %s failed", self.name)
                 error = MirrorError(f"the operator failed with {type(error).__name__}; its log has more")
-                self._writes = WRITES_PER_CLONE
+                self._repository.is_sound = False
             elif str(error) != str(self.failure):
                 log.warning("Cannot write to %s of %s: %s", self.name, access.remote.address.repository, error)
             self.failure, self._failures, self._fetch_at = error, min(self._failures + 1, 20), 0.0
@@ -166,7 +166,7 @@ class Branch:
 
     async def _converge(self, access: Access) -> None:
         clock = asyncio.get_running_loop().time
-        if self._writes >= WRITES_PER_CLONE or not self._repository.directory.is_dir():
+        if self._writes >= WRITES_PER_CLONE or not self._repository.is_sound:
             await self._repository.reset()
             self._base, self._writes, self._fetch_at = None, 0, 0.0
         if not self.has_session:

@@ -144,6 +144,8 @@ class Editor:
     def _write(self, change: Change, obj: Json) -> Operation | None:
         if change.identity.is_secret and self._layout.encryption is None:
             return None
+        if self._layout.serialize_namespace is False and change.identity.namespace not in ("", self._implied):
+            raise _Refused("its document could not tell its namespace")
         if not documents.is_shallow(clean(obj)):
             raise _Refused(f"it nests deeper than {documents.MAX_DEPTH} levels")
         if not (places := self._places(change.identity)):

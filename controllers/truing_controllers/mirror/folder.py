@@ -70,7 +70,8 @@ class Folder:
         self._layout: Layout | None = None
         self._epoch = object()
         self._followed: dict[Collection, _Followed] = {}
-        self._namespaces: set[str | None] = set()
+        self._has_many_namespaces = False
+        self._implied_namespace: str | None = None  # that of the documents that state none
         self._pending: dict[Identity, Change] = {}
         self._new: set[Identity] = set()
         self._first_change = self._last_change = 0.0
@@ -94,9 +95,11 @@ class Folder:
 
     def expect(self, collections: Iterable[Collection]) -> None:
         """Names all that will be followed, so that no snapshot is taken under a wrong idea of the namespaces."""
-        if namespaces := {each.namespace for each in collections if each.resource.namespaced}:
-            self._namespaces = namespaces
-            self.wake()
+        namespaces = {each.namespace for each in collections if each.resource.namespaced}
+        self._has_many_namespaces = len(namespaces) > 1 or None in namespaces
+        if namespaces:  # else the changes that are still noted need the earlier one
+            self._implied_namespace = None if self._has_many_namespaces else namespaces.pop()
+        self.wake()
 
     def unfollow(self, *collections: Collection) -> None:
         """Their documents stay, and the changes that were already noted still land."""
@@ -151,11 +154,6 @@ class Folder:
         return len(self._retained)
 
     @property
-    def implied_namespace(self) -> str | None:
-        """The namespace of the documents that state none, if all that is mirrored comes from one."""
-        return next(iter(self._namespaces)) if len(self._namespaces) == 1 else None
-
-    @property
     def obstacle(self) -> Obstacle | None:
         if self._blocker or not self._refused:
             return self._blocker
@@ -191,7 +189,7 @@ class Folder:
     def take(self) -> list[Batch]:
         """Everything that is owed, oldest knowledge first. Each batch must be confirmed or given back."""
         assert self._options is not None
-        options, implied = self._options, self.implied_namespace
+        options, implied = self._options, self._implied_namespace
         batches = [Batch(list(self._pending.values()), options, implied)] if self._pending else []
         self._pending, self._new = {}, set()
         for collection, followed in self._checkable():
@@ -202,9 +200,8 @@ class Folder:
                 states.update((Identity.of(collection.resource, obj), obj) for obj in source.objects())
             else:
                 states = {identity: source.find(identity.namespace, identity.name) for identity in followed.suspects}
-            changes = [
-                Change(each, collection.resource, _alive(obj)) for each, obj in states.items() if each.is_mirrored
-            ]
+            found = (Change(each, collection.resource, _alive(obj)) for each, obj in states.items())
+            changes = list(filter(self._is_ours, found))
             batches.append(Batch(changes, options, implied, collection, followed, whole, source.resource_version))
             followed.checked_under, followed.suspects = self._epoch, set()
         return batches
@@ -238,12 +235,7 @@ class Folder:
         if path := min((path for path, transforms in index.kustomizations.items() if transforms), default=None):
             message = f"{path!r} changes what it lists, and editing through kustomize is unsupported"
             return Obstacle("UnsupportedContent", message)
-        if (
-            self._layout
-            and self._layout.serialize_namespace is False
-            and self._namespaces
-            and not self.implied_namespace
-        ):
+        if self._has_many_namespaces and self._layout and self._layout.serialize_namespace is False:
             message = "serializeNamespace is false, so the target's rules must all name one source namespace"
             return Obstacle("MultipleSourceNamespaces", message)
         return None
@@ -255,13 +247,20 @@ class Folder:
             if (followed.checked_under is not self._epoch or followed.suspects) and followed.source.current
         ]
 
+    def _is_ours(self, change: Change) -> bool:
+        """A document that states no namespace, and that no live object answers to, may be meant for anywhere."""
+        identity = change.identity
+        is_guess = change.obj is None and identity not in self.index.places and self._has_document(identity)
+        states_none = self._layout is not None and self._layout.serialize_namespace is False
+        return identity.is_mirrored and (states_none or not is_guess)
+
     def _is_covered(self, identity: Identity) -> bool:
         return any(collection.covers(identity) for collection in self._followed)
 
     def _as_live(self, written: Identity, collection: Collection | None = None) -> Identity:
         if written.namespace or (collection and not collection.resource.namespaced):
             return written
-        return written._replace(namespace=self.implied_namespace or "")
+        return written._replace(namespace=self._implied_namespace or "")
 
     def _has_document(self, identity: Identity) -> bool:
         return identity in self.index.places or identity._replace(namespace="") in self.index.places

@@ -76,6 +76,8 @@ async def list_heads(remote: Remote, *branches: str, timeout: float) -> Heads:
 class Repository:
     def __init__(self, directory: Path, *, timeout: float) -> None:
         self.directory = directory
+        self.is_sound = False
+        """False before `reset`, and once a command may have left a lock or half a pack behind."""
         self._timeout = timeout
 
     async def reset(self) -> None:
@@ -86,6 +88,7 @@ class Repository:
         except OSError as error:
             raise GitFailed(f"cannot make the work folder {self.directory}: {error.strerror}") from None
         await self._git("init", "--quiet", "--bare", "--template=")
+        self.is_sound = True
 
     async def remove(self) -> None:
         await asyncio.to_thread(shutil.rmtree, self.directory, ignore_errors=True)
@@ -163,7 +166,11 @@ class Repository:
         return (await self._git("hash-object", "-t", "commit", "-w", "--stdin", stdin=signed)).decode().strip()
 
     async def _git(self, *arguments: str, stdin: bytes = b"", remote: Remote | None = None) -> bytes:
-        return await run_git(self.directory, *arguments, stdin=stdin, remote=remote, timeout=self._timeout)
+        try:
+            return await run_git(self.directory, *arguments, stdin=stdin, remote=remote, timeout=self._timeout)
+        except GitFailed:
+            self.is_sound &= arguments[0] == "push" and (self.directory / "HEAD").exists()
+            raise
 
 
 def _data(content: bytes) -> bytes:

@@ -70,6 +70,8 @@ class Cluster:
                 self.catalog, self.problem = self._completed(await self.client.discover(refresh=True)), None
             except KubeError as error:
                 self.problem = str(error)
+            except Exception as error:  # any server that a kubeconfig names may answer, in any shape
+                self.problem = f"cannot read the answer to discovery ({type(error).__name__})"
             if before != (self.catalog, self.problem):
                 self._on_change(self)
             pause = min(pause * 3, self._settings.retry_interval if self.problem else self._settings.discovery_interval)
