@@ -26,13 +26,18 @@ _ACCESS_OPTIONS = ("tls", "ca", "cert", "key", "username", "mechanism")
 @click.option("--skip-refused", is_flag=True, help="Print the program without what cannot be adopted as it is.")
 @click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, or the Pod's account.")
 @click.option("--context", help="Default: the kubeconfig's current context.")
-@click.option("--brokers", metavar="HOST:PORT,...", multiple=True, help="Every broker. Default: $TRUING_BROKERS.")
+@click.option(
+    "--brokers",
+    metavar="HOST:PORT,...",
+    multiple=True,
+    help="Every Rivven broker, or some kafka:// ones. Default: $TRUING_BROKERS and $TRUING_KAFKA.",
+)
 @click.option("--tls", is_flag=True, help="Use TLS towards the brokers. --ca and --cert imply it.")
 @click.option("--ca", type=click.File("rb"), help="The authorities to trust. Default: the text in $TRUING_BROKER_CA.")
 @click.option("--cert", type=click.File("rb"), help="For mutual TLS. Default: the text in $TRUING_BROKER_CERT.")
 @click.option("--key", type=click.File("rb"), help="Its private key. Default: the text in $TRUING_BROKER_KEY.")
 @click.option("--username", envvar="TRUING_BROKER_USERNAME", help="Log in, with $TRUING_BROKER_PASSWORD.")
-@click.option("--mechanism", default="SCRAM-SHA-256", help="SCRAM-SHA-256 (the default) or PLAIN.")
+@click.option("--mechanism", default="SCRAM-SHA-256", help="SCRAM-SHA-256 (the default), SCRAM-SHA-512 or PLAIN.")
 def command(files: tuple[str, ...], live: bool, namespace: str | None, skip_refused: bool, **options: Any) -> None:
     """Print a Pulumi program that adopts what exists, and changes none of it.
 
@@ -44,8 +49,8 @@ def command(files: tuple[str, ...], live: bool, namespace: str | None, skip_refu
     from pulumi_truing import _importing
 
     if live:
-        access = _access(options)
-        findings = asyncio.run(_importing.find_live(_scope(namespace, options, needed=access is None), access))
+        clusters = _clusters(options)
+        findings = asyncio.run(_importing.find_live(_scope(namespace, options, needed=not clusters), clusters))
     else:
         _refuse_options(tuple(options), "needs --live")
         findings = _importing.find_in_files(files, sys.stdin.buffer, namespace)
@@ -91,15 +96,16 @@ def _scope(namespace: str | None, options: dict[str, Any], *, needed: bool) -> "
     return ClusterScope(connection, None if options["all_namespaces"] else namespace or connection.namespace)
 
 
-def _access(options: dict[str, Any]) -> "BrokerAccess | None":
+def _clusters(options: dict[str, Any]) -> "list[BrokerAccess]":
     from truing.brokers import Auth, BrokerAccess, Tls
 
     if options["only"] == "kubernetes":
         _refuse_options(("brokers", *_ACCESS_OPTIONS), "does not go with --only kubernetes")
-        return None
-    if not (brokers := options["brokers"] or os.environ.get("TRUING_BROKERS")):
-        _refuse_options(("only", *_ACCESS_OPTIONS), "needs --brokers or TRUING_BROKERS")
-        return None
+        return []
+    ambient = [os.environ.get(variable, "") for variable in ("TRUING_BROKERS", "TRUING_KAFKA")]
+    if not (lists := [options["brokers"]] if options["brokers"] else list(dict.fromkeys(filter(None, ambient)))):
+        _refuse_options(("only", *_ACCESS_OPTIONS), "needs --brokers or TRUING_BROKERS, or TRUING_KAFKA")
+        return []
     pems = {name: _pem(name, options[name]) for name in ("ca", "cert", "key")}
     auth = None
     if options["username"]:
@@ -108,7 +114,8 @@ def _access(options: dict[str, Any]) -> "BrokerAccess | None":
         auth = Auth(options["mechanism"], options["username"], password)
     else:
         _refuse_options(("mechanism",), "needs --username")
-    return BrokerAccess(brokers, Tls(**pems) if options["tls"] or any(pems.values()) else None, auth)
+    tls = Tls(**pems) if options["tls"] or any(pems.values()) else None
+    return [BrokerAccess(brokers, tls, auth) for brokers in lists]
 
 
 def _pem(name: str, file: BinaryIO | None) -> str | None:

@@ -7,15 +7,17 @@ from pulumi_truing._importing.credentials import is_credential
 from pulumi_truing._importing.findings import Findings, Found
 from pulumi_truing._importing.shortening import shortened
 from truing.brokers import BrokerAccess, TopicState, connect
-from truing.brokers.planning import observed_spec, plan_topic, wanted_topic
+from truing.brokers.planning import observed_spec, plan_topic, spec_model, wanted_topic
 from truing.brokers.steps import Create
 from truing.kinds.defaults import effective
 from truing.kinds.shape import shape_of
 from truing.kinds.validation import validate
+from truing.kube import Json
 from truing_provider.catalog import RESOURCE_TYPES
 
 _TYPE = RESOURCE_TYPES["BrokerTopic"]
-_AT_ONCE = 32
+_AT_ONCE = 250
+_NO_ACLS = "ACLs are left out: the cluster has no authorizer, or this login may not describe the cluster"
 
 
 async def find_topics(findings: Findings, access: BrokerAccess, managed: Mapping[str, str]) -> None:
@@ -40,7 +42,9 @@ async def find_topics(findings: Findings, access: BrokerAccess, managed: Mapping
 
 def consider_topic(findings: Findings, state: TopicState, access: BrokerAccess) -> None:
     subject = f"the broker topic {state.name}"
-    spec = observed_spec(state, effective(_TYPE.spec, {"partitions": state.partitions}))
+    if state.capabilities.acls and state.acls is None and _NO_ACLS not in findings.notes:
+        findings.note(_NO_ACLS)
+    spec = _live_spec(state)
     problems = validate(_TYPE.settings, {"name": state.name, "brokers": access.brokers}) + validate(_TYPE.spec, spec)
     for problem in problems:
         findings.refuse(f"{subject}: {problem.describe(hide_value=is_credential(problem.path, problem.value))}")
@@ -57,9 +61,24 @@ def consider_topic(findings: Findings, state: TopicState, access: BrokerAccess) 
         if state.missing_on:
             findings.note(f"{subject} is missing on {', '.join(state.missing_on)}; `up` will create it there")
         # The count was someone's choice, and nothing here stores an empty `config`.
-        short = {"partitions": state.partitions} | shortened(shape_of(_TYPE.spec), spec)
+        short = {"partitions": state.partitions} | shortened(shape_of(spec_model(state.capabilities)), spec)
         short = {key: value for key, value in short.items() if value != {}}
         findings.add(Found(type=_TYPE, name=state.name, spec=short, access=access, origin=subject))
+
+
+def _live_spec(state: TopicState) -> Json:
+    model = spec_model(state.capabilities)
+    shown = {"partitions": state.partitions, "replicationFactor": state.replication_factor}
+    # A topic with no ACL of its own says nothing of them, and so leaves them to whoever manages them now.
+    spec = observed_spec(state, effective(model, shown | {"acls": [] if state.acls else None}))
+    # A value that is beyond its field's bounds may still be given under the broker's own key.
+    for path in [problem.path for problem in validate(_TYPE.spec, spec) if problem.path[0] == "config"]:
+        if state.capabilities.inherits and (key := state.capabilities.key_of(str(path[-1]))):
+            config = {name: value for name, value in spec["config"].items() if name != path[-1]}
+            custom = config.get("custom", {}) | {key: state.copies[0].config[key]}
+            if not validate(_TYPE.spec, {"config": {"custom": custom}}):
+                spec["config"] = config | {"custom": custom}
+    return spec
 
 
 def _disputed(state: TopicState) -> str:

@@ -7,7 +7,7 @@ from truing.errors import TruingError
 from truing.kube import Json
 from truing_provider.catalog import ResourceType
 
-Key = tuple[str, str, str]  # the type's name, the namespace or "", and the name
+Key = tuple[str, str, str]  # the type's name, its place, and the name
 
 
 class CannotImport(TruingError):
@@ -28,7 +28,12 @@ class Found:
 
     @property
     def key(self) -> Key:
-        return self.type.name, self.namespace or "", self.name
+        return self.type.name, self.place, self.name
+
+    @property
+    def place(self) -> str:
+        """Its namespace, or the scheme of its brokers' addresses; empty if it has neither."""
+        return self.namespace or (self.access.brokers[0].rpartition("://")[0] if self.access else "")
 
 
 @attrs.define

@@ -1,11 +1,13 @@
 """Finds what is live in a cluster and on brokers. It only reads."""
 
+from collections.abc import Sequence
+
 import attrs
 
 from pulumi_truing._importing.broker_topics import find_topics
 from pulumi_truing._importing.findings import CannotImport, Findings
 from pulumi_truing._importing.objects import TYPES, consider, title
-from truing.brokers import BrokerAccess, BrokerError
+from truing.brokers import BrokerAccess, BrokerError, capabilities_of
 from truing.brokers.locating import endpoints
 from truing.kinds import RivvenCluster, RivvenTopic, resource_of
 from truing.kube import Client, Connection, Forbidden, Json, NotFound, Resource
@@ -17,18 +19,19 @@ class ClusterScope:
     namespace: str | None  # None: all of them
 
 
-async def find_live(scope: ClusterScope | None, access: BrokerAccess | None) -> Findings:
+async def find_live(scope: ClusterScope | None, clusters: Sequence[BrokerAccess]) -> Findings:
     findings = Findings()
     managed: dict[str, str] = {}
+    rivven = next((access for access in clusters if capabilities_of(access.brokers) is capabilities_of()), None)
     if scope:
         async with Client(scope.connection) as client:
             await _find_objects(findings, client, scope.namespace)
-            if access:
-                managed = await _managed_topics(findings, client, scope.namespace, access)
-    else:
+            if rivven:
+                managed = await _managed_topics(findings, client, scope.namespace, rivven)
+    elif rivven:
         findings.note("no Kubernetes cluster was asked; take out any topic that a RivvenTopic manages")
-    if access:
-        await find_topics(findings, access, managed)
+    for access in clusters:
+        await find_topics(findings, access, managed if access is rivven else {})
     return findings
 
 

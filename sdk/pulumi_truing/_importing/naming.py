@@ -26,13 +26,13 @@ class UniqueNames:
 
 
 def pulumi_names(resources: Sequence[Found]) -> dict[Key, str]:
-    """An object's own name, led by its namespace where another of its type has that name too."""
+    """An object's own name, led by its place where another of its type has that name too."""
     uses = collections.Counter((each.type.name, each.name) for each in resources)
     unique: dict[str, UniqueNames] = collections.defaultdict(lambda: UniqueNames("-"))
     names = {}
     for each in sorted(resources, key=lambda each: uses[each.type.name, each.name] > 1):
-        shared = each.namespace and uses[each.type.name, each.name] > 1
-        names[each.key] = unique[each.type.name].take(f"{each.namespace}-{each.name}" if shared else each.name)
+        shared = each.place and uses[each.type.name, each.name] > 1
+        names[each.key] = unique[each.type.name].take(f"{each.place}-{each.name}" if shared else each.name)
     return names
 
 

@@ -52,7 +52,7 @@ class _Writer:
         if found.namespace:
             keywords["namespace"] = literal(found.namespace)
         if found.access:
-            keywords |= self._access(found.access)
+            keywords |= self._access(found.access, f"{found.place}_brokers".lstrip("_"))
         for model, values in ((found.type.spec, found.spec), (found.type.settings, found.metadata)):
             for key, value in values.items():
                 field = shape_of(model).by_json_name[key]
@@ -94,16 +94,20 @@ class _Writer:
         key = (field.refers_to, reference.get("namespace") or found.namespace or "", reference["name"])
         return key if key in self._findings.found else None
 
-    def _access(self, access: BrokerAccess) -> dict[str, Code]:
-        if not self._shared:
-            self._share("brokers", syntax.list_of(map(literal, access.brokers)))
+    def _access(self, access: BrokerAccess, variable: str) -> dict[str, Code]:
+        """All the clusters of one import have the same credentials."""
+        is_first = not self._shared
+        if variable not in self._shared:
+            self._share(variable, syntax.list_of(map(literal, access.brokers)))
+        if is_first:
             if tls := access.tls:
                 given = [key for key in ("ca", "cert", "key") if getattr(tls, key)]
                 self._share_arguments("tls", "BrokerTlsArgs", {}, given)
             if auth := access.auth:
                 mechanism: dict[str, Code] = {"mechanism": literal(auth.mechanism)}
                 self._share_arguments("auth", "BrokerAuthArgs", mechanism, ["username", "password"])
-        return {name: name for name in self._shared}
+        keywords = {"brokers": variable, "tls": "tls", "auth": "auth"}
+        return {keyword: name for keyword, name in keywords.items() if name in self._shared}
 
     def _share_arguments(self, name: str, class_name: str, fixed: dict[str, Code], configured: list[str]) -> None:
         self._imports.add(class_name)

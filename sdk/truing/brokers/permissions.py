@@ -10,6 +10,7 @@ from truing.kube.resource import Json
 
 EVERYONE = "User:*"
 
+_MOST_IN_AN_ENTRY = 7
 _OPERATIONS = ("Read", "Write", "Create", "Delete", "Alter", "Describe", "DescribeConfigs", "AlterConfigs")
 _IMPLIED_BY = {"Describe": {"Read", "Write", "Delete", "Alter"}, "DescribeConfigs": {"AlterConfigs"}}
 
@@ -40,8 +41,10 @@ def acl_entries(acls: Iterable[Acl]) -> list[Json]:
     for acl in sorted(acls):
         grouped.setdefault((acl.principal, acl.permission_type, acl.host), []).append(acl.operation)
     return [
-        {"principal": principal, "operations": operations, "permissionType": permission, "host": host}
+        {"principal": principal, "operations": some, "permissionType": permission, "host": host}
         for (principal, permission, host), operations in sorted(grouped.items())
+        for some in (operations[:_MOST_IN_AN_ENTRY], operations[_MOST_IN_AN_ENTRY:])
+        if some
     ]
 
 

@@ -10,6 +10,8 @@ from truing.brokers.capabilities import Capabilities, ConfigKey
 from truing.brokers.permissions import acl_entries, acls_of
 from truing.brokers.state import Acl, TopicState
 from truing.brokers.steps import Create, SetAcls, SetConfig, SetPartitions, SetReplication, Step, TopicPlan
+from truing.kinds.broker_topic import BrokerTopicSpec
+from truing.kinds.inheriting_topic import InheritingTopicSpec
 from truing.kinds.validation import Problem
 from truing.kube.resource import Json
 
@@ -20,6 +22,7 @@ __all__ = [
     "observed_spec",
     "plan_topic",
     "rejected",
+    "spec_model",
     "typed_config",
     "unenforced",
     "wanted_topic",
@@ -56,6 +59,11 @@ class Unenforced:
 
     path: tuple[str, ...]
     reason: str
+
+
+def spec_model(capabilities: Capabilities) -> type:
+    """The model that says what a BrokerTopic's omitted fields mean on this kind of broker."""
+    return InheritingTopicSpec if capabilities.inherits else BrokerTopicSpec
 
 
 def wanted_topic(name: str, spec: Json) -> WantedTopic:

@@ -10,8 +10,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from truing.testing.programs import cache_directory, programs
+
+if TYPE_CHECKING:
+    from truing.testing.kafka import KafkaCluster
 
 # Each of these would lead a command out of the sandbox.
 _REMOVED = (
@@ -22,6 +26,8 @@ _REMOVED = (
     "PULUMI_CONFIG_PASSPHRASE_FILE",
     "PULUMI_CREDENTIALS_PATH",
     "PULUMI_STACK",
+    "TRUING_KAFKA",
+    "TRUING_KAFKA_SASL",
 )
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -50,7 +56,9 @@ class Environment:
         return self.variables | {"PATH": os.pathsep.join(path), "NO_PROXY": direct, "no_proxy": direct}
 
 
-def prepare_environment(directory: Path, kubeconfig: Path, broker_addresses: Sequence[str]) -> Environment:
+def prepare_environment(
+    directory: Path, kubeconfig: Path, broker_addresses: Sequence[str], kafka: "KafkaCluster | None" = None
+) -> Environment:
     """Makes the folders and launchers in `directory` that the variables name."""
     launchers, state, home = directory / "bin", directory / "pulumi-state", directory / "pulumi-home"
     for folder in (launchers, state, home):
@@ -76,6 +84,9 @@ def prepare_environment(directory: Path, kubeconfig: Path, broker_addresses: Seq
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
         "TRUING_BROKERS": ",".join(broker_addresses),
     }
+    if kafka:
+        variables["TRUING_KAFKA"] = ",".join(kafka.addresses())
+        variables["TRUING_KAFKA_SASL"] = ",".join(kafka.addresses("SASL_PLAINTEXT"))
     folders = [launchers, *(path.parent for path in programs("pulumi", "kubectl")), sysconfig.get_path("scripts")]
     return Environment(variables, [str(folder) for folder in folders])
 

@@ -13,12 +13,11 @@ from typing import Literal, Self
 from truing.testing.certificates import ServerTls
 from truing.testing.control_plane import reserve_port
 from truing.testing.errors import SandboxError
-from truing.testing.kafka_jars import kafka_jars, missing_for_kafka
+from truing.testing.kafka_jars import MAX_KAFKA_BROKERS, kafka_jars, missing_for_kafka
 from truing.testing.supervisor import Process, Supervisor
 
 __all__ = ["USERS", "KafkaCluster", "missing_for_kafka"]
 
-MAX_NODES = 9
 USERS = {"alice": "alice-secret", "bob": "bob-secret"}
 
 Listener = Literal["PLAINTEXT", "SASL_PLAINTEXT", "SSL", "SASL_SSL"]
@@ -77,8 +76,8 @@ class KafkaCluster:
         tls: ServerTls | None = None,
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        if not 1 <= nodes <= MAX_NODES:
-            raise SandboxError(f"a Kafka cluster has 1 to {MAX_NODES} brokers here, not {nodes}")
+        if not 1 <= nodes <= MAX_KAFKA_BROKERS:
+            raise SandboxError(f"a Kafka cluster has 1 to {MAX_KAFKA_BROKERS} brokers here, not {nodes}")
         if not all(re.fullmatch(r"[\w-]+", word, re.ASCII) for pair in users.items() for word in pair):
             raise SandboxError("Kafka's users and passwords may hold only letters, digits, '_' and '-' here")
         self.cluster_id = base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")

@@ -9,6 +9,7 @@ from truing.testing.errors import SandboxError
 from truing.testing.programs import cache_directory
 
 VERSION = "4.1.1"
+MAX_KAFKA_BROKERS = 9
 
 # Kafka's jars bring no logger, and without one a broker that fails would not say why.
 _ARTIFACTS = (("org.apache.kafka", "kafka_2.13", VERSION), ("org.slf4j", "slf4j-simple", "1.7.36"))

@@ -12,7 +12,7 @@ from truing.brokers.batching import Batcher
 from truing.brokers.errors import BrokerRefused, BrokerUnreachable
 from truing.brokers.kafka.acls import Acls
 from truing.brokers.kafka.admin import Admin, KafkaRefused, has_code
-from truing.brokers.kafka.settings import CAPABILITIES, inherited_config
+from truing.brokers.kafka.settings import CAPABILITIES, THROTTLES, inherited_config
 from truing.brokers.state import Defaults, PartitionState, TopicAcls, TopicCopy, TopicState
 
 _DEFAULTS_KEPT = 5.0
@@ -126,7 +126,7 @@ def _unless_missing(name: str, reply: Any, operation: str) -> Any:
 
 def _overrides(entries: dict[str, Any]) -> Overrides:
     own = (entry for entry in entries.values() if entry.source == _OWN and entry.value is not None)
-    return {entry.name: CAPABILITIES.canonical(entry.name, entry.value) for entry in own}
+    return {entry.name: CAPABILITIES.canonical(entry.name, entry.value) for entry in own if entry.name not in THROTTLES}
 
 
 def _state(layout: Any, entries: dict[str, Any], acls: TopicAcls | Exception, defaults: Defaults) -> TopicState:
@@ -143,7 +143,7 @@ def _state(layout: Any, entries: dict[str, Any], acls: TopicAcls | Exception, de
     inherited = {
         key: CAPABILITIES.canonical(key, entries[key].value)
         for key in CAPABILITIES.config_keys
-        if key in entries and key not in own and entries[key].value is not None
+        if key in entries and key not in own and key not in THROTTLES and entries[key].value is not None
     }
     return TopicState(
         name=layout.name,

@@ -10,6 +10,9 @@ _NAME = re.compile(r"[a-zA-Z0-9._-]{1,249}")
 _NUMBER = re.compile(r"[+-]?([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([eE][+-]?[0-9]{1,2})?")
 _NEVER = str(2**63 - 1)
 
+# A reassignment sets these while it runs. An `up` that removed them would lift its throttle.
+THROTTLES = ("leader.replication.throttled.replicas", "follower.replication.throttled.replicas")
+
 # The broker settings from which a topic inherits, most binding first, each with its unit.
 _INHERITED_FROM = {
     "cleanup.policy": {"log.cleanup.policy": 1},
@@ -56,6 +59,10 @@ def _policy(value: str) -> str:
     return ",".join(sorted(set(_plain(value).split(","))))
 
 
+def _not_ours(value: str) -> str:
+    raise ValueError("is left to the tools that reassign partitions")
+
+
 CAPABILITIES = Capabilities(
     kind="Kafka",
     name_problem=_name_problem,
@@ -69,6 +76,7 @@ CAPABILITIES = Capabilities(
         "retention.bytes": ConfigKey(field="retentionBytes", canonical=_limit),
         "retention.ms": ConfigKey(field="retentionMs", canonical=_limit),
         "segment.bytes": ConfigKey(field="segmentBytes", canonical=_plain),
+        **dict.fromkeys(THROTTLES, ConfigKey(canonical=_not_ours)),
     },
     other_config_keys=True,
     other_canonical=_plain,

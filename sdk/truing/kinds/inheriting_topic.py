@@ -1,0 +1,91 @@
+"""What a BrokerTopic's spec means on a cluster such as Kafka, where a topic inherits what it does not set.
+
+An omitted field has no value of ours there. To set a field to the inherited value is a change too: it pins it.
+"""
+
+from collections.abc import Iterator
+from typing import Any, get_type_hints
+
+import attrs
+
+from truing.kinds.broker_topic import BrokerTopicConfig, BrokerTopicSpec
+from truing.kinds.changes import Change, changes
+from truing.kinds.declaration import FIELD_KEY, field, model
+from truing.kinds.risk import Cost, Edit, Risk
+from truing.kinds.unknown import holds_unknown
+from truing.kube.resource import Json
+
+__all__ = ["InheritingTopicSpec", "inheriting_changes"]
+
+_UNREAD = "One side is the cluster's default, which could not be read"
+
+
+def _one_is_inherited(edit: Edit) -> bool:
+    return edit.old is None or edit.new is None
+
+
+def _setting(costs: tuple[Cost, ...]) -> tuple[Cost, ...]:
+    if not costs:
+        return ()
+    worst = max(cost.risk for cost in costs)
+    return Cost(worst, f"{_UNREAD}, so the worst is assumed.", _one_is_inherited), *costs
+
+
+def _count(costs: tuple[Cost, ...]) -> tuple[Cost, ...]:
+    released = Cost(Risk.SAFE, "The topic keeps the count that it has.", lambda edit: edit.new is None)
+    return released, Cost(Risk.CAUTION, "The present count could not be read.", _one_is_inherited), *costs
+
+
+def _acls(costs: tuple[Cost, ...]) -> tuple[Cost, ...]:
+    first = "A topic that has an ACL is closed to all that no ACL allows."
+    return Cost(Risk.CAUTION, first, lambda edit: bool(edit.new and not edit.old)), *costs
+
+
+def _without_defaults(source: type, name: str, costs: dict[str, Any], **replaced: type) -> type:
+    hints = get_type_hints(source, include_extras=True)
+    body: dict[str, Any] = {"__annotations__": replaced, "__module__": __name__}
+    body |= {key: field(factory=kind) for key, kind in replaced.items()}
+    for key, adapted in costs.items():
+        options = attrs.fields_dict(source)[key].metadata[FIELD_KEY]
+        body[key] = attrs.field(default=None, metadata={FIELD_KEY: attrs.evolve(options, costs=adapted(options.costs))})
+        body["__annotations__"] = body["__annotations__"] | {key: hints[key] | None}
+    return model()(type(name, (source,), body))
+
+
+_SETTINGS = (
+    "retention_ms",
+    "retention_bytes",
+    "segment_bytes",
+    "cleanup_policy",
+    "compression_type",
+    "min_insync_replicas",
+    "max_message_bytes",
+    "message_timestamp_type",
+    "flush_interval_ms",
+)
+_Config = _without_defaults(BrokerTopicConfig, "InheritingTopicConfig", dict.fromkeys(_SETTINGS, _setting))
+InheritingTopicSpec = _without_defaults(
+    BrokerTopicSpec,
+    "InheritingTopicSpec",
+    {"partitions": _count, "replication_factor": _count, "acls": _acls},
+    config=_Config,
+)
+
+
+def inheriting_changes(old: Json, new: Json, inherited: Json) -> list[Change]:
+    """`changes`, with a setting that one side omits judged by its value in `inherited`, which is a spec's `config`."""
+    return [each for change in changes(InheritingTopicSpec, old, new) for each in _judged(change, inherited)]
+
+
+def _judged(change: Change, inherited: Json) -> Iterator[Change]:
+    name = str(change.path[-1])
+    is_inherited = change.path == ("config", name) and name in inherited and None in (change.old, change.new)
+    if not is_inherited or holds_unknown(change.new):
+        yield change
+        return
+    old, new = ({"config": {name: inherited[name] if side is None else side}} for side in (change.old, change.new))
+    if not (found := changes(InheritingTopicSpec, old, new)):
+        yield attrs.evolve(change, risk=Risk.SAFE, reason="The value is the cluster's default, so it stays as it is.")
+    for each in found:
+        side = "old" if change.old is None else "new"
+        yield attrs.evolve(each, reason=f"{each.reason} The {side} value is the cluster's default.")
