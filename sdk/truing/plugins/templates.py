@@ -5,6 +5,7 @@ item or another template, and there is nothing to execute.
 """
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -98,8 +99,10 @@ class Template:
             return {key: self._parsed(item, f"{where}.{key}") for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._parsed(item, f"{where}[{index}]") for index, item in enumerate(value)]
-        if not isinstance(value, str):
+        if isinstance(value, int | None) or (isinstance(value, float) and math.isfinite(value)):
             return value
+        if not isinstance(value, str):
+            raise InvalidConfig(f"{where} is a value that JSON cannot hold")
         parts = _split(value, where)
         roots = {part.root for part in parts if isinstance(part, _Placeholder)}
         self.roots |= roots

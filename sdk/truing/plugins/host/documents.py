@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import yaml
 
 from truing.kinds import from_json
-from truing.kinds.validation import validate
+from truing.kinds.validation import MAX_DEPTH, validate
 from truing.plugins.errors import InvalidConfig
 
 T = TypeVar("T")
@@ -15,6 +15,11 @@ MAX_FILE = 2**20
 
 
 class _Loader(yaml.SafeLoader):
+    def fetch_flow_collection_start(self, token_class: Any) -> None:
+        if self.flow_level > MAX_DEPTH:  # the scanner's time grows with the square of this
+            raise yaml.MarkedYAMLError(problem="it is nested too deeply", problem_mark=self.get_mark())
+        super().fetch_flow_collection_start(token_class)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
         for key, _ in node.value:

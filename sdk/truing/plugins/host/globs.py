@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from truing.plugins.errors import InvalidConfig
 
 MAX_ALTERNATIVES = 256
+MAX_LENGTH = 1024
 _INNERMOST = re.compile(r"\{([^{}]*)\}")
 
 
@@ -17,6 +18,8 @@ def any_glob(patterns: Iterable[str], where: str) -> re.Pattern[str]:
 
 
 def _expanded(pattern: str, where: str) -> set[str]:
+    if len(pattern) > MAX_LENGTH:
+        raise InvalidConfig(f"{where} has a pattern of more than {MAX_LENGTH} characters")
     pending, plain = {pattern}, set()
     while pending:
         each = pending.pop()

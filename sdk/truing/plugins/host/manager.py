@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -19,12 +20,15 @@ from truing.reconcile import Key
 T = TypeVar("T")
 
 _PATIENCE = 1.0  # how long a call may wait for another, after a restart
+_MAX_SUSPECTS = 1000
 
 
 class Manager:
-    """While the plugin is down, calls fail at once. After a restart it is on trial: it gets one call at a time until
-    it has answered one, so a plugin that keeps hanging holds one of the controller's workers and not all. Objects whose
-    calls the fault cut short go last, so one that crashes the plugin does not shut out the rest.
+    """While the plugin is down, calls fail at once.
+
+    After a restart, calls are trials, made one at a time: each kind of call until one is answered, and each object
+    whose call a fault cut short until its own is. So a hang that repeats holds one of the controller's workers and not
+    all. Those that were cut short most often go last, so an object that crashes the plugin shuts out no other.
     """
 
     def __init__(self, entry: Entry, program: Program, limits: Limits, on_recovery: Callable[["Manager"], None]):
@@ -34,8 +38,10 @@ class Manager:
         self.watches_status: bool | None = None
         self._process: Process | None = None
         self._settled = asyncio.Event()
-        self._last_fault: Fault | None = None  # until a call has been answered since
-        self._suspects: set[Key] = set()
+        self._last_fault: Fault | None = None
+        self._answered: set[str] = set()  # the kinds of call, since the last fault
+        self._suspects: Counter[tuple[str, Key]] = Counter()
+        self._turned_away = False
         self._trial: tuple[asyncio.Event, float] | None = None
 
     async def keep_running(self) -> None:
@@ -48,7 +54,7 @@ class Manager:
                     stable = self._process is process and now() - began >= self._limits.stable_after
                     failures = 1 if stable else failures + 1
                     delay = self._limits.restart_backoff.delay(failures)
-                    self._process, self._last_fault = None, fault
+                    self._process, self._last_fault, self._answered = None, fault, set()
                     self._settled.set()
                     log.warning("%s %s. It restarts in %g s", self.entry, fault, delay)
                 finally:
@@ -71,26 +77,28 @@ class Manager:
 
     async def call(self, method: str, request: Message, read: Callable[[bytes], T], owner: Key) -> T:
         """Raises Failure."""
-        process, ended = await self.running(), None
-        if self._last_fault:
-            await self._wait_for_turn(owner)
+        process, ended, caller = await self.running(), None, (method, owner)
+        if self._on_trial(caller):
+            await self._wait_for_turn(caller)
             process = await self.running()
-        if self._last_fault:
+        if self._on_trial(caller):
             ended = asyncio.Event()
             self._trial = ended, asyncio.get_running_loop().time() + _PATIENCE
         try:
             result = await process.call(method, request, read)
         except Fault:
-            self._suspects.add(owner)
+            if len(self._suspects) >= _MAX_SUSPECTS:  # some may have been deleted since
+                self._suspects.clear()
+            self._suspects[caller] += 1
             raise
         except Failure:
-            self._trust(process)
+            self._clear(caller)
             raise
         finally:
             if ended:
                 self._trial = None
                 ended.set()
-        self._trust(process)
+        self._clear(caller)
         return result
 
     async def _live(self, process: Process) -> Fault:
@@ -109,23 +117,29 @@ class Manager:
             self._on_recovery(self)
         return await process.until_fault()
 
-    async def _wait_for_turn(self, owner: Key) -> None:
-        if owner in self._suspects:
-            self._suspects.discard(owner)
-            await asyncio.sleep(_PATIENCE)
-        while (fault := self._last_fault) and self._trial:
+    def _on_trial(self, caller: tuple[str, Key]) -> Fault | None:
+        """The fault that it is on trial for."""
+        return self._last_fault if caller[0] not in self._answered or caller in self._suspects else None
+
+    async def _wait_for_turn(self, caller: tuple[str, Key]) -> None:
+        if times := self._suspects[caller]:
+            await asyncio.sleep(_PATIENCE * times / (times + 3))
+        while (fault := self._on_trial(caller)) and self._trial:
             ended, deadline = self._trial
             try:
                 async with asyncio.timeout_at(deadline):
                     await ended.wait()
             except TimeoutError:
+                self._turned_away = True
                 raise fault.again() from None
 
-    def _trust(self, process: Process) -> None:
-        if self._last_fault and not process.fault.done():
-            self._last_fault = None
-            self._suspects.clear()
-            self._on_recovery(self)
+    def _clear(self, caller: tuple[str, Key]) -> None:
+        self._suspects.pop(caller, None)
+        if self._process and not self._process.fault.done():
+            self._answered.add(caller[0])
+            if self._turned_away and not self._trial:
+                self._turned_away = False
+                self._on_recovery(self)
 
 
 async def _uninterrupted(work: Awaitable[None]) -> None:

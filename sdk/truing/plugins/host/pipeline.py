@@ -16,7 +16,6 @@ from truing.plugins.host.discovery import Programs
 from truing.plugins.host.failures import INVALID_CONFIG, Failure, Fault
 from truing.plugins.host.limits import Limits
 from truing.plugins.host.manager import Manager
-from truing.plugins.host.status import CONDITION as STATUS_CONDITION
 from truing.plugins.host.status import StatusWatcher
 from truing.plugins.host.steps import read_steps
 from truing.reconcile import (
@@ -68,14 +67,14 @@ class Pipeline:
         self._started = False
 
     def attach(self, controller: Controller[Any], *, status_field: str | None = None) -> list[Controller[Any]]:
-        """Returns the controllers to give the Operator: this one and, if there are steps, one that watches status.
+        """Returns the controllers to give the Operator: this one, and one that watches status.
 
         The plugins' report goes to `status_field` of the owner's status, or without one to a ConfigMap.
         """
         if self._controllers:
             raise PluginError(f"this pipeline serves {self._controllers[0].name}; each controller needs its own")
         watcher = StatusWatcher(controller, self._plugins, self._limits, status_field)
-        self._controllers = [controller, watcher.controller] if self._plugins else [controller]
+        self._controllers = [controller, watcher.controller]
         return list(self._controllers)
 
     async def serve(self, operator: Operator) -> None:
@@ -119,8 +118,6 @@ class Pipeline:
             ctx.set_condition(CONDITION, True, "Succeeded", ", ".join(call.plugin for call in derivation.calls))
         elif reports:
             ctx.remove_condition(CONDITION)
-            if not self._plugins:
-                ctx.remove_condition(STATUS_CONDITION)
         return Result(tuple(derivation.calls), tuple(children))
 
     async def preview(

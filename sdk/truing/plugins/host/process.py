@@ -58,7 +58,7 @@ class Process(asyncio.SubprocessProtocol):
                 return await self.call("Initialize", request, pb.InitializeReply.FromString, limit)
         except TimeoutError:
             raise self.fail("PluginTimedOut", f"did not start within {limit:g} s") from None
-        except (OSError, RuntimeError) as error:  # gRPC says with a RuntimeError that it cannot listen
+        except (OSError, RuntimeError, ValueError) as error:  # gRPC's RuntimeError says that it cannot listen
             raise self.fail("PluginCrashed", f"could not be started: {error}") from None
         except Failure as failure:
             raise self.fail(failure.reason, str(failure)) from None

@@ -1,0 +1,50 @@
+"""Words a dry run of the steps."""
+
+from collections.abc import Iterator
+
+import yaml
+
+from truing.kube import SECRETS, Json
+from truing.plugins.host import Result
+from truing.reconcile import Child, Failed, Key, Stalled
+from truing.reconcile.children import FIELDS_ANNOTATION
+from truing_controllers.topic_plugins.dead_letter import TOPICS
+
+_VERBS = {"created": "create", "updated": "update", "deleted": "delete", "unchanged": "keep"}
+
+
+def describe(previews: dict[Key, Result | Failed | Stalled], *, show_config: bool = False) -> Iterator[str]:
+    """The lines to print. An object that would be created or updated is shown as the API server would store it."""
+    for key, result in previews.items():
+        if not isinstance(result, Result):
+            yield f"{key}: {result.reason}: {_printable(result.message)}"
+            continue
+        yield f"{key}: {', '.join(call.plugin for call in result.calls) or 'no step matches'}"
+        for call in result.calls if show_config else ():
+            yield f"  config of {call.plugin} (step {call.step})"
+            yield from _indented(call.config)
+        for child in result.children:
+            kept = child.resource == TOPICS and not child.object["spec"].get("deleteOnRemove", True)
+            note = " (its messages stay on the brokers)" if kept and child.action == "deleted" else ""
+            yield f"  {_VERBS[child.action]} {child.resource.kind} {child.key.name}{note}"
+            if child.action in ("created", "updated"):
+                yield from _indented(_shown(child))
+
+
+def _shown(child: Child) -> Json:
+    metadata = child.object["metadata"]
+    annotations = {key: value for key, value in metadata["annotations"].items() if key != FIELDS_ANNOTATION}
+    shown = {"labels": metadata["labels"]} | ({"annotations": annotations} if annotations else {})
+    body = {key: value for key, value in child.object.items() if key not in ("apiVersion", "kind", "status")}
+    if child.resource == SECRETS:
+        body["data"] = dict.fromkeys(body.get("data") or (), "[secret]")
+        shown.pop("annotations", None)  # kubectl keeps a copy of the data there
+    return body | {"metadata": shown}
+
+
+def _indented(value: Json) -> Iterator[str]:
+    return (f"    {line}" for line in yaml.safe_dump(value, width=1000).splitlines())
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

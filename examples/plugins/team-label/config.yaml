@@ -1,0 +1,3 @@
+plugins:
+  - name: example.team-label
+    command: [node, dist/plugin.js]
