@@ -51,7 +51,6 @@ def build_operator(
         topic_controller = topics.TopicController(topic_settings)
         operator.add(topic_controller.controller, services=[topic_controller.service])
     if "watch-rules" in controllers:
-        rule_controllers = watch_rules.WatchRuleControllers(watch_rule_settings)
-        operator.add(*rule_controllers.controllers, services=[rule_controllers.service])
+        watch_rules.install(operator, watch_rule_settings)
     log.info("running %s in %s", " and ".join(controllers), ", ".join(namespaces) or "all namespaces")
     return operator

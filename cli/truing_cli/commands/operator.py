@@ -1,5 +1,6 @@
 """`truing operator`: runs the controllers."""
 
+import gc
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -46,7 +47,7 @@ def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
 @click.option("--leader-elect", is_flag=True, help="Work only while holding the Lease truing-operator.")
 @click.option("--lease-namespace", metavar="NAME", help="Where that Lease is. By default, the context's or the Pod's.")
 @click.option("--metrics-address", metavar="[HOST]:PORT", help="Serve /metrics, /healthz and /readyz there.")
-@click.option("--no-events", is_flag=True, help="Write no Events about changes of readiness.")
+@click.option("--no-events", is_flag=True, help="Write no Events.")
 @click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
 @click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
@@ -73,6 +74,10 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
     from truing.reconcile import configure_logging
     from truing_controllers import manifests, running, topics, watch_rules
 
+    if image and not print_manifests:
+        raise click.UsageError("--image needs --print-manifests")
+    if options["lease_namespace"] and not options["leader_elect"]:
+        raise click.UsageError("--lease-namespace needs --leader-elect")
     topic_settings, watch_rule_settings = _settings(topics.Settings, options), _settings(watch_rules.Settings, options)
     chosen = options["controllers"] or _CONTROLLERS
     if print_manifests:
@@ -88,10 +93,10 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
         obstacles = running.survey(chosen)
         for name, why in obstacles.items():
             click.echo(f"{name}: {why or 'ok'}")
-        raise SystemExit(any(obstacles.values()) and 1)
+        raise SystemExit(1 if any(obstacles.values()) else 0)
     else:
         configure_logging(options["log_format"], options["log_level"].upper())
-        running.build_operator(
+        operator = running.build_operator(
             options["controllers"] or running.runnable_controllers(),
             namespaces=options["namespaces"],
             leader_elect=options["leader_elect"],
@@ -100,7 +105,10 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
             events=not options["no_events"],
             topic_settings=topic_settings,
             watch_rule_settings=watch_rule_settings,
-        ).main()
+        )
+        gc.freeze()  # What was imported stays, so no collection need walk it again.
+        gc.set_threshold(20_000)
+        operator.main()
 
 
 def _settings(cls: Any, options: dict[str, Any]) -> Any:

@@ -63,13 +63,13 @@ class Reconciler:
         plan = plan_topic(wanted, state, client.capabilities)
         if plan.refusal:
             status.report_observed(ctx, state)
-            return Stalled("PartitionDecrease", plan.refusal)
+            shrinks = state is not None and state.partitions > wanted.partitions
+            return Stalled("PartitionDecrease" if shrinks else "PlanRefused", plan.refusal)
         await self._claim(topic, ctx, access)
         status.report_observed(ctx, state)
         if plan.steps:
             ctx.ensure_leading()
-            await client.apply(plan)
-            state = await client.describe(wanted.name)
+            state = await client.apply(plan) or await client.describe(wanted.name)
             status.report_observed(ctx, state)
             if plan_topic(wanted, state, client.capabilities).steps:
                 return Failed("NotConverged", "the brokers accepted the changes, but do not report them")
