@@ -69,9 +69,9 @@ class Plan:
     seal: str | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "entries", tuple(sorted(self.entries, key=_order)))
         verdict = Verdict(self.risk) if self.entries else Verdict.NO_CHANGES
         object.__setattr__(self, "verdict", verdict if self.complete else Verdict.INCOMPLETE)
-        object.__setattr__(self, "entries", tuple(sorted(self.entries, key=_order)))
 
     @property
     def complete(self) -> bool:
@@ -80,10 +80,10 @@ class Plan:
     @property
     def risk(self) -> Risk:
         """The worst among the entries. It says nothing of what an incomplete plan lacks."""
-        return max((entry.risk for entry in self.entries), default=Risk.SAFE)
+        return self.entries[0].risk if self.entries else Risk.SAFE
 
     def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+        return msgspec.json.format(msgspec.json.encode(attrs.asdict(self))).decode() + "\n"
 
     @classmethod
     def from_json(cls, report: str | bytes) -> Self:

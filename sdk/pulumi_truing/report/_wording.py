@@ -28,7 +28,7 @@ _DRIFTED = {Operation.DELETE: "Deleted", Operation.UPDATE: "Changed"}
 
 
 def verdict(plan: Plan) -> str:
-    total, worst = len(plan.entries), sum(entry.risk is plan.risk for entry in plan.entries)
+    total, worst = len(plan.entries), Counter(entry.risk for entry in plan.entries)[plan.risk]
     if plan.verdict is Verdict.INCOMPLETE:
         return f"Incomplete: the {'drift check' if plan.command == 'drift' else 'preview'} did not finish"
     if plan.command == "drift":

@@ -1,0 +1,38 @@
+# Save as .github/workflows/drift.yml. The run fails if anything has drifted, and its summary says what.
+name: Drift
+
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  drift:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: [prod]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: pulumi/actions@v6 # with no command, it only installs the CLI
+      - run: pip install -r infra/requirements.txt
+      - name: Write the kubeconfig
+        env:
+          CONTENT: ${{ secrets.READ_ONLY_KUBECONFIG }}
+        run: umask 077 && printenv CONTENT > "$RUNNER_TEMP/kubeconfig"
+      - name: Look for drift
+        env:
+          KUBECONFIG: ${{ runner.temp }}/kubeconfig
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          STACK: ${{ matrix.stack }}
+        run: truing drift -C infra --stack "$STACK" --comment github --fail-on change

@@ -1,0 +1,156 @@
+"""`truing preview`, `drift` and `up`, on the real Pulumi CLI and API server."""
+
+import json
+import socket
+
+import pytest
+from click.testing import CliRunner
+
+from pulumi_truing.automation import Plan, Risk
+from tests.provider.accounts import account
+from tests.provider.objects import fill
+from tests.report.forge import Forge
+from tests.report.programs import OTHER_PROVIDER
+from tests.report.test_rendering import entry, plan_of
+from truing.brokers import Auth, BrokerAccess, connect
+from truing.testing.broker import StandInBroker
+from truing_cli import reports
+from truing_cli.main import main
+from truing_provider.lifecycle.reporting.journal import FINDINGS
+
+
+@pytest.fixture
+def truing(sandbox, project):
+    def run(*arguments, exits=0, env=None):
+        result = sandbox.run("truing", *arguments, cwd=project.folder, env=env, check=False)
+        assert result.returncode == exits, result.stdout + result.stderr
+        assert "Traceback" not in result.stderr and "hush" not in result.stdout + result.stderr
+        return result
+
+    return run
+
+
+def entries_of(result):
+    return {entry.resource: entry for entry in Plan.from_json(result.stdout).entries}
+
+
+async def test_a_deletion_behind_stored_secrets_is_counted_refused_and_stops_up_before_any_write(
+    truing, project, sandbox, objects, sandbox_brokers, tmp_path
+):
+    with StandInBroker(users={"ada": "hush-password"}) as broker, Forge("github") as fork:
+        project.pulumi("config", "set", "--secret", "kubernetes:kubeconfig", "--", sandbox.kubeconfig.read_text())
+        login = '{"username": "ada", "password": "hush-password"}'
+        program = f"topic('orders', name=NS)\nBrokerTopic('audit', brokers=[{broker.address!r}], auth={login})"
+        project.write(OTHER_PROVIDER + program).up()
+        client = connect(BrokerAccess([broker.address], None, Auth("SCRAM-SHA-256", "ada", "hush-password")))
+        await fill(client, "audit", 3)
+        await client.close()
+        await fill(sandbox_brokers, objects.namespace, 5)
+        project.write(OTHER_PROVIDER + "topic('new')")
+        fork.can_write = False
+        env = {"KUBECONFIG": str(tmp_path / "none"), "no_proxy": "127.0.0.1", **fork.job(tmp_path)}
+
+        result = truing("preview", "--format=json", "--comment=github", exits=2, env=env)
+        found = {name: (each.risk, each.impact and each.impact.messages) for name, each in entries_of(result).items()}
+        assert found == {"audit": ("refused", 3), "orders": ("refused", 5), "new": ("safe", None)}
+        assert "Warning: the comment was not posted" in result.stderr
+        assert "holds 5 messages" in (tmp_path / "summary.md").read_text()
+
+        state = project.state_text()
+        assert "nothing was applied" in truing("up", exits=2).stderr
+        assert (project.state_text(), await objects.get("new")) == (state, None)
+
+
+async def test_up_applies_only_what_was_approved_secrets_included(truing, project, objects, tmp_path):
+    program = """
+topic("orders", annotations={"key": Output.secret(os.environ["OURS"])})
+Database("users", password=Output.secret(os.environ["THEIRS"]))
+"""
+    project.write(OTHER_PROVIDER + program)
+    reviewed, approved = {"OURS": "hush-one", "THEIRS": "hush-one"}, tmp_path / "report.json"
+    approved.write_text(truing("preview", "--format=json", env=reviewed).stdout)
+    for name in reviewed:
+        result = truing("up", "--approved", approved, exits=2, env=reviewed | {name: "hush-two"})
+        assert "a secret value is not the one that was reviewed" in result.stderr
+    assert (project.resources(), await objects.get("orders")) == ({}, None)
+
+    (leaked := tmp_path / "findings").touch()
+    result = truing("up", "--approved", approved, "--format=json", env=reviewed | {FINDINGS: str(leaked)})
+    assert entries_of(result).keys() == {"orders", "users"}
+    assert (await objects.get("orders"))["metadata"]["annotations"]["key"] == "hush-one"
+
+
+async def test_a_read_only_account_gets_its_reports_and_no_account_gets_a_preview(
+    truing, project, sandbox, namespace, objects, tmp_path
+):
+    project.write(OTHER_PROVIDER + "topic('orders')\ntopic('payments')").up()
+    project.write(OTHER_PROVIDER + "topic('orders', partitions=6)\ntopic('payments')\ntopic('refunds')")
+    await objects.edit({"spec": {"partitions": 4}}, "orders")
+    reader = {"KUBECONFIG": await account(sandbox, namespace, ["get", "list", "watch"])}
+    state, live = project.state_text(), [await objects.get(name) for name in ("orders", "payments", "refunds")]
+
+    (below := project.folder / "below").mkdir()
+    printed = truing("preview", "-C", below, env=reader).stdout
+    assert printed.startswith("Caution: 1 of 2 changes needs a look (not everything could be checked)\n")
+    assert "partitions: 4 → 6" in printed and "not checked by a dry run" in printed
+
+    drifted = entries_of(truing("drift", "--format=json", "--fail-on=change", exits=2, env=reader))
+    assert [(name, each.changes[0].old, each.changes[0].new) for name, each in drifted.items()] == [("orders", 3, 4)]
+    assert project.state_text() == state
+    assert [await objects.get(name) for name in ("orders", "payments", "refunds")] == live
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        server = json.loads(sandbox.kubectl("config", "view", "-o", "json"))["clusters"][0]["cluster"]["server"]
+        nowhere = sandbox.kubeconfig.read_text().replace(server, f"https://127.0.0.1:{closed.getsockname()[1]}")
+        (tmp_path / "nowhere").write_text(nowhere)
+        printed = truing("preview", "--format=markdown", env={"KUBECONFIG": str(tmp_path / "nowhere")}).stdout
+    assert "3 → 6" in printed and "could not be checked against the cluster" in printed
+
+
+def test_a_failed_program_is_exit_1_and_naming_a_stack_leaves_the_selected_one(truing, project):
+    project.write("print('chatter')\nraise SystemExit('no such team')")
+    project.pulumi("stack", "init", "--no-select", "prod")
+    plan = Plan.from_json(truing("preview", "--stack=prod", "--format=json", exits=1).stdout)
+    assert (plan.verdict, plan.project, plan.stack) == ("incomplete", project.name, "prod")
+    assert "no such team" in "".join(plan.errors)
+    assert project.pulumi("stack", "--show-name").strip() == "dev"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["preview"], "no Pulumi.yaml"),
+        (["drift", "-C", "project", "--stack", "missing"], "no stack named 'missing'"),
+        (["up", "--approved", "project/Pulumi.yaml"], "not a report from `truing preview --format json`"),
+        (["preview", "--fail-on", "anything"], "data-loss"),
+    ],
+)
+def test_a_mistake_is_exit_1_with_its_cause_and_no_report(in_sandbox, tmp_path, monkeypatch, arguments, cause):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "Pulumi.yaml").write_text("name: empty\nruntime: python\n")
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("plan", "codes"),
+    [
+        (plan_of(), [0, 0, 0]),
+        (plan_of(entry("a", Risk.CAUTION)), [0, 0, 2]),
+        (plan_of(entry("a", Risk.DATA_LOSS)), [0, 2, 2]),
+        (plan_of(entry("a", Risk.REFUSED)), [2, 2, 2]),
+        (plan_of(entry("a", Risk.REFUSED), errors=("failed",)), [1, 1, 1]),
+    ],
+)
+def test_the_exit_code_follows_the_verdict_and_fail_on(plan, codes):
+    def code(fail_on):
+        try:
+            reports.conclude(plan, "text", fail_on, None)
+        except SystemExit as stop:
+            return stop.code
+        return 0
+
+    assert [code(fail_on) for fail_on in (None, "data-loss", "change")] == codes
