@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from truing.kinds.descriptions import records_in, summary_of
-from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape
-from truing.kinds.spelling import in_python
+from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
+from truing.kinds.spelling import in_python, to_snake
 from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.plugin_catalog import FUNCTIONS
 
 # ruff removes the ones that a module does not use.
 _IMPORTS = """
@@ -28,17 +29,19 @@ from pulumi import Input
 """
 _RESOURCE_FOR_KIND = {each.kind.__name__: each.name for each in RESOURCE_TYPES.values() if each.kind}
 _FIRST_PARTY = "--config=lint.isort.known-first-party=['pulumi_truing']"
-_ALWAYS_RESOLVED = ("name", "namespace")
 
 
 def modules() -> dict[str, str]:
     """Each module's source, by its path in `pulumi_truing`."""
     resources = list(RESOURCE_TYPES.values())
     inputs = _by_name(records_in(field for each in resources for field in each.input_fields))
-    outputs = _by_name(records_in(field for each in resources for field in each.output_fields))
+    results = [shape_of(each.result) for each in FUNCTIONS.values()]
+    fields = [field for each in resources for field in each.output_fields]
+    outputs = _by_name(list({*results, *records_in([*fields, *(f for result in results for f in result.fields)])}))
     arguments = [f"{record.cls.__name__}{suffix}" for record in inputs for suffix in ("Args", "ArgsDict")]
     return {
         "__init__.py": _package(list(RESOURCE_TYPES), arguments),
+        "native/__init__.py": _native_package(resources, arguments),
         "_generated/__init__.py": "",
         "_generated/resources.py": _module(
             "The resources.",
@@ -87,15 +90,33 @@ def _package(resources: list[str], arguments: list[str]) -> str:
     )
 
 
+def _native_package(resources: list[ResourceType], arguments: list[str]) -> str:
+    functions = [f"{to_snake(each.name)}{suffix}" for each in FUNCTIONS.values() for suffix in ("", "_output")]
+    names = [*(each.name for each in resources), *arguments, *functions, "Provider", "outputs"]
+    return (
+        '"""The resources of `pulumi_truing` on the native plugin, with its provider and functions."""\n\n'
+        "from pulumi_truing._generated import outputs, resources as _resources\n"
+        f"from pulumi_truing._generated.inputs import {', '.join(arguments)}\n"
+        f"from pulumi_truing.native._functions import {', '.join(functions)}\n"
+        "from pulumi_truing.native._provider import Provider\n"
+        "from pulumi_truing.native._resource import NativeResource as _NativeResource\n\n"
+        f"__all__ = {json.dumps(names)}\n\n"
+    ) + "".join(
+        f"class {each.name}(_resources.{each.name}, _NativeResource):\n{_docstring(1, each.doc)}\n"
+        for each in resources
+    )
+
+
 def _module(doc: str, imports: str, classes: list[str]) -> str:
     return f'"""{doc}"""\n{_IMPORTS}\n{imports}\n\n\n' + "\n\n".join(classes)
 
 
 def _resource(resource: ResourceType) -> str:
     fields = required_first(resource.input_fields)
+    resolved = ("name", "namespace") if resource.kind else ("name",)
     attributes = "".join(
         f"        {field.name}: pulumi.Output["
-        f"{_output_type(field, 'outputs.', resolved=field.name in _ALWAYS_RESOLVED)}]\n{_docstring(2, field.doc)}"
+        f"{_output_type(field, 'outputs.', resolved=field.name in resolved)}]\n{_docstring(2, field.doc)}"
         for field in (*fields, *resource.output_fields[len(fields) :])
     )
     leading = {"resource_name": "The resource's name in Pulumi.", "opts": "Pulumi's options for the resource."}

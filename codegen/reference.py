@@ -93,6 +93,8 @@ def _costs(fields: Sequence[Field], prefix: str) -> Iterator[list[str]]:
             yield [name, cost.risk.value + (", replace" if cost.replaces else ""), _text(cost.reason)]
         if isinstance(field.shape, Record):
             yield from _costs(field.shape.fields, f"{prefix}{field.name}.")
+        elif isinstance(field.shape, MapOf) and isinstance(field.shape.value, Record):
+            yield from _costs(field.shape.value.fields, f"{prefix}{field.name}[*].")
 
 
 def _default(field: Field) -> str:

@@ -3,7 +3,8 @@
 A resource's inputs are flat: its spec's fields and its settings' fields. Its outputs are those and its outputs' fields.
 """
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 import attrs
 
@@ -19,11 +20,15 @@ from truing.kinds import (
     model,
     resource_of,
 )
-from truing.kinds.broker_topic import TopicName
+from truing.kinds.broker_topic import BrokerTopicConfig, TopicName
 from truing.kinds.metadata import Int32, NonEmpty
 from truing.kinds.patterns import DNS_LABEL, DNS_SUBDOMAIN, is_label_key, is_label_value
-from truing.kinds.shape import Field, Record, shape_of
+from truing.kinds.rivven_topic import ClusterRef, RivvenTopicSpec
+from truing.kinds.shape import Field, Record, Scalar, shape_of
 
+T = TypeVar("T")
+
+MAX_TOPICS_IN_A_SET = 25_000
 _KEY_FORM = "an optional DNS prefix and '/', then at most 63 letters, digits, '-', '_' and '.'"
 _MAX_ANNOTATION_BYTES = 256 * 1024
 
@@ -140,6 +145,95 @@ class BrokerTopicOutputs:
     status: BrokerTopicStatus | None = field(default=None, doc="What the brokers last reported.")
 
 
+def with_optional(source: type, *names: str, **retyped: type) -> Callable[[type[T]], type[T]]:
+    """Gives a model the fields of `source`, or those named, each optional and with no default of its own."""
+
+    def decorate(cls: type[T]) -> type[T]:
+        hints, own = get_type_hints(source) | retyped, dict(cls.__annotations__)
+        added: dict[str, Any] = {}
+        for each in shape_of(source).fields:
+            if each.name in names or not names:
+                is_number = isinstance(each.shape, Scalar) and each.shape.type is int
+                # Its bounds decide whether other languages give it 32 bits or 64.
+                hint: Any = Annotated[int, each.shape.constraints] if is_number else hints[each.name]
+                added[each.name] = hint | None
+                setattr(cls, each.name, field(default=None, doc=each.doc, cost=each.costs, refers_to=each.refers_to))
+        cls.__annotations__ = own | added
+        return cls
+
+    return decorate
+
+
+@model()
+@with_optional(BrokerTopicConfig)
+class TopicSetConfig:
+    """How a topic stores and discards messages. Bounds and defaults are those of a Topic or a BrokerTopic."""
+
+
+@model()
+@with_optional(ClusterScopedSettings, "wait", "adopt", "allow_data_loss", "labels", "annotations")
+@with_optional(BrokerTopicSpec, config=TopicSetConfig)
+class TopicSetEntry:
+    """One topic of a set. It is a Topic if the set has `clusterRef`, and a BrokerTopic if it has `brokers`."""
+
+
+@model()
+class TopicSetSpec:
+    """The topics that are wanted."""
+
+    topics: dict[str, TopicSetEntry] = field(
+        max_items=MAX_TOPICS_IN_A_SET, doc="The topics by name. Removing one deletes it, under a Topic's guards."
+    )
+    defaults: TopicSetEntry | None = field(
+        default=None, doc="What each topic has unless it says otherwise. Maps merge by key, and lists are replaced."
+    )
+    cluster_ref: ClusterRef | None = field(
+        default=None,
+        refers_to="RivvenCluster",
+        doc="The cluster that holds the topics, which are then RivvenTopic objects.",
+        cost=shape_of(RivvenTopicSpec).by_json_name["clusterRef"].costs,
+    )
+
+
+@model()
+class BrokerChoice:
+    """How to reach brokers directly."""
+
+    brokers: tuple[NonEmpty, ...] | None = field(
+        default=None, min_items=1, doc="Every broker of the cluster, as host:port, to go there without Kubernetes."
+    )
+    tls: BrokerTls | None = field(default=None, doc="TLS towards the brokers; when omitted, plain TCP.")
+    auth: BrokerAuth | None = field(default=None, doc="How to log in; when omitted, no login is made.")
+
+
+@model()
+@with_optional(ClusterScopedSettings, "labels", "annotations")
+@with_optional(NamespacedSettings, "namespace")
+@with_optional(BrokerChoice)
+class TopicSetSettings(LifecycleSettings):
+    """Where a set's topics are, and how they are managed."""
+
+    name: NonEmpty | None = field(
+        default=None, doc="The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name."
+    )
+
+
+@model()
+class TopicSetStatus:
+    """How the last run left a set."""
+
+    topic_count: Int32 = field(default=0, doc="How many topics the set holds.")
+    failed_count: Int32 = field(default=0, doc="How many are not as declared, and are left for the next `up`.")
+    conditions: tuple[Condition, ...] = field(default=(), doc="Which settings the brokers do not enforce.")
+
+
+@model()
+class TopicSetOutputs:
+    """What a TopicSet reports beside its inputs."""
+
+    status: TopicSetStatus | None = field(default=None, doc="How the last run left the set.")
+
+
 @attrs.frozen(kw_only=True)
 class ResourceType:
     """`kind` is the model of the Kubernetes object behind the resource, if there is one."""
@@ -193,6 +287,14 @@ _TYPES = (
         settings=BrokerTopicSettings,
         outputs=BrokerTopicOutputs,
         doc="A topic that is managed on the brokers themselves, with no Kubernetes in between.",
+    ),
+    ResourceType(
+        name="TopicSet",
+        kind=None,
+        spec=TopicSetSpec,
+        settings=TopicSetSettings,
+        outputs=TopicSetOutputs,
+        doc="Many topics as one Pulumi resource: RivvenTopic objects with `clusterRef`, or topics on `brokers`.",
     ),
     # Every other kind is a resource of its own name, but for RivvenCluster, which Truing only reads.
     *(_kubernetes_type(kind, kind.__name__) for kind in KINDS if kind not in (RivvenTopic, RivvenCluster)),

@@ -5,12 +5,14 @@ State holds a pickle that calls `truing_provider.dynamic.provider()`, so that na
 
 import asyncio
 import functools
+import gc
 import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
+import attrs
 import pulumi
 from pulumi import dynamic
 from pulumi.output import Unknown
@@ -19,10 +21,12 @@ from pulumi.runtime import rpc
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
 from truing.kube import Json
-from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE, PROBLEMS
+from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE
 from truing_provider.lifecycle import stored
-from truing_provider.lifecycle.core import Failure, Lifecycle
+from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
+from truing_provider.lifecycle.program import PROGRAM, Program
+from truing_provider.secrecy import wrapped
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,23 +58,27 @@ class _Provider(dynamic.ResourceProvider):
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="truing", daemon=True).start()
-        self._lifecycle = Lifecycle(lambda _, message: pulumi.log.warn(message))
+        self._lifecycle = Lifecycle(lambda _, message: pulumi.log.warn(message), engine=sys.argv[-1])
+        # What is imported lives for ever, and so does much of what a large stack allocates.
+        gc.freeze()
+        gc.set_threshold(50_000)
         self._has_failed = False
 
     @_without_traceback
     def check(self, olds: Json, news: Json) -> dynamic.CheckResult:
-        declared = _declaration(news)
-        if problems := news.get(PROBLEMS):
-            checked = self._lifecycle.reject(declared, [Failure("", problem) for problem in problems])
-        else:
-            checked = self._run(self._lifecycle.check(declared, _declaration(olds).inputs if olds else {}))
+        declared = attrs.evolve(_declaration(news), program=Program.from_text(news.get(PROGRAM)))
+        old_inputs = {key: value for key, value in _received(olds)[0].items() if not key.startswith("__")}
+        checked = self._run(self._lifecycle.check(declared, old_inputs))
         failures = [dynamic.CheckFailure("", failure.message) for failure in checked.failures]
         return dynamic.CheckResult(_inputs(checked.declared), failures)
 
     @_without_traceback
     def diff(self, _id: str, olds: Json, news: Json) -> dynamic.DiffResult:
         diff = self._run(self._lifecycle.diff(_declaration(news), _recorded(olds)))
-        return dynamic.DiffResult(diff.any, diff.replace_keys, delete_before_replace=diff.delete_first)
+        # State that the native front wrote lacks the pickle, by which a refresh or a delete finds this provider.
+        return dynamic.DiffResult(
+            diff.any or PICKLE not in olds, diff.replace_keys, delete_before_replace=diff.delete_first
+        )
 
     @_without_traceback
     def create(self, props: Json) -> dynamic.CreateResult:
@@ -115,7 +123,7 @@ def _recorded(props: Json) -> Recorded:
 
 
 def _received(props: Json) -> tuple[Json, ClusterChoice]:
-    own = _from_pulumi({key: value for key, value in props.items() if key not in (PICKLE, FAILED_AT, PROBLEMS)})
+    own = _from_pulumi({key: value for key, value in props.items() if key not in (PICKLE, FAILED_AT, PROGRAM)})
     return own, ClusterChoice(**own.pop(CLUSTER, {}))
 
 
@@ -125,7 +133,9 @@ def _inputs(declared: Declaration) -> Json:
 
 
 def _state(recorded: Recorded) -> Json:
-    return _sent(stored.to_state(recorded), recorded.declared.cluster)
+    # The engine keeps an output secret where its input is, and a set's notes have no input.
+    secrets = [path for path in stored.secrets_in_state(recorded) if path[0] == stored.MEMBERS]
+    return _sent(wrapped(stored.to_state(recorded), secrets), recorded.declared.cluster)
 
 
 def _sent(props: Json, cluster: ClusterChoice) -> Json:

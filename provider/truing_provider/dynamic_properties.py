@@ -4,7 +4,6 @@ import base64
 
 PICKLE = "__provider"
 CLUSTER = "__cluster"  # kubeconfig, context and namespace, where the program chose them
-PROBLEMS = "__problems"  # what the program found wrong, for the provider's check to report
 FAILED_AT = "__failedAt"  # when the `failure` output was set, so that only that run's program raises it
 
 # `truing_provider.dynamic.provider()`, in pickle's own notation: the same bytes on every Python and in every release.

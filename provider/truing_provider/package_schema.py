@@ -5,16 +5,22 @@ from collections.abc import Sequence
 from importlib import metadata
 
 from truing.kinds.descriptions import records_in, summary_of
-from truing.kinds.shape import NO_DEFAULT, Field, ListOf, MapOf, OneOf, Record, Scalar, Shape
+from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
 from truing.kube.resource import Json
 from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.plugin_catalog import FUNCTIONS, Function, ProviderConfig
 
 _TYPES: dict[type, str] = {str: "string", int: "integer", bool: "boolean", float: "number"}
 
 
 def package_schema() -> Json:
     about = metadata.metadata("pulumi-truing")
-    records = records_in(field for each in RESOURCE_TYPES.values() for field in each.output_fields)
+    config = {field.json_name: _property(field) for field in shape_of(ProviderConfig).fields}
+    models = [model for each in FUNCTIONS.values() for model in (each.arguments, each.result)]
+    records = records_in(
+        [field for each in RESOURCE_TYPES.values() for field in each.output_fields]
+        + [field for model in models for field in shape_of(model).fields]
+    )
     return {
         "name": "truing",
         "displayName": "Truing",
@@ -22,8 +28,17 @@ def package_schema() -> Json:
         "description": "Broker topics and watch rules, declared in Pulumi and kept true.",
         "license": "Apache-2.0",
         "keywords": ["kubernetes", "rivven", "topics", "gitops", "category/infrastructure"],
+        "config": {"variables": config},
+        "provider": {"description": shape_of(ProviderConfig).doc, "type": "object", "inputProperties": config},
         "resources": {each.token: _resource(each) for each in RESOURCE_TYPES.values()},
+        "functions": {token: _function(each) for token, each in FUNCTIONS.items()},
         "types": {_token(record): _object(record) for record in sorted(records, key=_token)},
+        # Under these names a generated SDK can be installed beside `pulumi_truing`.
+        "language": {
+            "go": {"importBasePath": "truing-sdk/truing"},
+            "nodejs": {"packageName": "truing-sdk"},
+            "python": {"packageName": "truing_sdk"},
+        },
     }
 
 
@@ -41,12 +56,18 @@ def _resource(resource: ResourceType) -> Json:
         },
         **_names("requiredInputs", [field for field in resource.input_fields if field.required]),
         "properties": {field.json_name: _property(field) for field in resource.output_fields},
-        **_names("required", [field for field in resource.output_fields if _is_always_output(field)]),
+        **_names("required", [field for field in resource.output_fields if _is_always_output(resource, field)]),
     }
 
 
-def _is_always_output(field: Field) -> bool:
-    return field.required or field.default is not NO_DEFAULT or field.name in ("name", "namespace")
+def _function(function: Function) -> Json:
+    inputs, outputs = _object(shape_of(function.arguments)), _object(shape_of(function.result))
+    return {"description": inputs.pop("description"), "inputs": inputs, "outputs": outputs}
+
+
+def _is_always_output(resource: ResourceType, field: Field) -> bool:
+    """State leaves out what the program left out, so an input that has a default may be absent."""
+    return field.required or field.name == "name" or (field.name == "namespace" and resource.kind is not None)
 
 
 def _object(record: Record) -> Json:

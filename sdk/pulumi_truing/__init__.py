@@ -73,6 +73,10 @@ from pulumi_truing._generated.inputs import (
     TopicAclArgsDict,
     TopicConfigArgs,
     TopicConfigArgsDict,
+    TopicSetConfigArgs,
+    TopicSetConfigArgsDict,
+    TopicSetEntryArgs,
+    TopicSetEntryArgsDict,
 )
 from pulumi_truing._generated.resources import (
     BrokerTopic,
@@ -82,6 +86,7 @@ from pulumi_truing._generated.resources import (
     GitTarget,
     KubeProvider,
     Topic,
+    TopicSet,
     WatchRule,
 )
 
@@ -163,6 +168,11 @@ __all__ = [
     "TopicAclArgsDict",
     "TopicConfigArgs",
     "TopicConfigArgsDict",
+    "TopicSet",
+    "TopicSetConfigArgs",
+    "TopicSetConfigArgsDict",
+    "TopicSetEntryArgs",
+    "TopicSetEntryArgsDict",
     "WatchRule",
     "outputs",
 ]

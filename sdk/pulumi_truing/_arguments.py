@@ -7,24 +7,26 @@ from collections.abc import Mapping
 from typing import Any
 
 import pulumi
+from pulumi.runtime import rpc
 
 from pulumi_truing._values import Args, ProgramError
 from truing.kinds.paths import Path, dotted
 from truing.kinds.shape import Field, ListOf, MapOf, Record
 from truing.kinds.validation import MAX_DEPTH, MAX_INTEGER
-from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.catalog import RESOURCE_TYPES
 from truing_provider.lifecycle.references import REFERENT_NAMESPACE
+from truing_provider.secrecy import SIGNATURE
 
 
 class Arguments:
     """Only spelling is done here. The provider judges the values, so that every language gets the same answers."""
 
-    def __init__(self, subject: str, resource_type: ResourceType, given: Mapping[str, object]) -> None:
+    def __init__(self, subject: str, model: type, fields: tuple[Field, ...], given: Mapping[str, object]) -> None:
         self._subject = subject
-        self._type = resource_type
+        self._model = model
         self._outputs: list[tuple[Path, pulumi.Output[Any]]] = []
         self._secrets: list[Path] = []
-        self.inputs = self._record(resource_type.input_fields, given, ())
+        self.inputs = self._record(fields, given, ())
 
     async def secrets(self) -> tuple[Path, ...]:
         """The paths of the inputs that are secret."""
@@ -52,6 +54,8 @@ class Arguments:
     def _value(self, shape: object, value: object, path: Path, field: Field | None = None) -> Any:
         if len(path) > MAX_DEPTH:
             raise self._error(path[:1], f"is nested more than {MAX_DEPTH} deep, or holds itself")
+        if type(value) in (str, int, bool) and not (field and field.refers_to):
+            return self._scalar(value, path)
         if isinstance(value, pulumi.Output) or inspect.isawaitable(value):
             output = pulumi.Output.from_input(value).apply(
                 lambda known: pulumi.Output.from_input(self._value(shape, known, path, field))
@@ -60,6 +64,8 @@ class Arguments:
             return output
         if field and field.refers_to and isinstance(value, str | pulumi.Resource):
             value = {"name": value} if isinstance(value, str) else self._reference(value, field.refers_to, path)
+        if value is None and isinstance(shape, Record) and field is None and isinstance(path[-1], str):
+            return {}  # Pulumi would drop the key, and with it a topic of a set
         if isinstance(value, Args):
             value = value._values
         if isinstance(value, Mapping):
@@ -77,6 +83,8 @@ class Arguments:
             # The value is left out where it may have come from a secret.
             shown = "" if any(path[: len(each)] == each for each, _ in self._outputs) else f" {value},"
             raise self._error(path, f"is{shown} beyond the {MAX_INTEGER} that Pulumi carries exactly")
+        if value == rpc.UNKNOWN:
+            raise self._error(path, f"is {value}, which Pulumi reserves for a value that is not known yet")
         if isinstance(value, str | int | float | None):
             return value
         raise self._error(path, f"is of type {type(value).__name__}; give a str, int, bool, list, dict or Output")
@@ -84,6 +92,8 @@ class Arguments:
     def _key(self, key: object, path: Path) -> str:
         if not isinstance(key, str):
             raise self._error(path, f"has the key {key!r}, which is not a string")
+        if key == SIGNATURE:
+            raise self._error(path, f"has the key {key}, which Pulumi reserves for marking its own values")
         return key
 
     def _reference(self, resource: pulumi.Resource, kind: str, path: Path) -> dict[str, Any]:
@@ -99,4 +109,4 @@ class Arguments:
         return {"name": metadata["name"], REFERENT_NAMESPACE: metadata.apply(lambda known: known.get("namespace"))}
 
     def _error(self, path: Path, message: str) -> ProgramError:
-        return ProgramError(f"{self._subject}: {dotted(path, python_names=True, cls=self._type.spec)} {message}")
+        return ProgramError(f"{self._subject}: {dotted(path, python_names=True, cls=self._model)} {message}")

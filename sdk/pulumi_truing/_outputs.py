@@ -19,7 +19,7 @@ def typed_output(raw: pulumi.Output[Any], model: type, field: Field, *, omitted:
         if contains_unknowns(found):
             return None
         filled = complete(model, {} if found is None else {field.json_name: found})
-        return _typed(field.shape, filled.get(field.json_name))
+        return typed(field.shape, filled.get(field.json_name))
 
     async def is_known() -> bool:
         # At preview Pulumi takes an absent output for an unknown one.
@@ -29,14 +29,14 @@ def typed_output(raw: pulumi.Output[Any], model: type, field: Field, *, omitted:
     return pulumi.Output(raw.resources(), value(), is_known(), raw.is_secret())
 
 
-def _typed(shape: object, value: Any) -> Any:
+def typed(shape: object, value: Any) -> Any:
     if isinstance(shape, Record) and isinstance(value, dict):
         generated = importlib.import_module("pulumi_truing._generated.outputs")
         record: type[_values.Record] = getattr(generated, shape.cls.__name__)
         present = [field for field in shape.fields if field.json_name in value]
-        return record({field.name: _typed(field.shape, value[field.json_name]) for field in present})
+        return record({field.name: typed(field.shape, value[field.json_name]) for field in present})
     if isinstance(shape, ListOf) and isinstance(value, list):
-        return [_typed(shape.item, item) for item in value]
+        return [typed(shape.item, item) for item in value]
     if isinstance(shape, MapOf) and isinstance(value, dict):
-        return {key: _typed(shape.value, item) for key, item in value.items()}
+        return {key: typed(shape.value, item) for key, item in value.items()}
     return int(value) if isinstance(value, float) and value.is_integer() else value

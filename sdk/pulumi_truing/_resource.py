@@ -1,25 +1,30 @@
-"""The base of every generated resource class."""
+"""The base of every generated resource class. By itself it registers with the dynamic front."""
 
 import asyncio
+import copy
 import functools
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import attrs
 import pulumi
 
-from pulumi_truing import _cluster, _rivals
+from pulumi_truing import _cluster
 from pulumi_truing._arguments import Arguments
 from pulumi_truing._outputs import typed_output
+from pulumi_truing._rivals import Claims
 from pulumi_truing._values import ChecksKeywords, ProgramError
 from truing.kinds.shape import Field, shape_of
 from truing.kube import Json
 from truing_provider.catalog import RESOURCE_TYPES, ResourceType
-from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE, PICKLED_PROVIDER, PROBLEMS
+from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE, PICKLED_PROVIDER
 from truing_provider.lifecycle import stored
 from truing_provider.lifecycle.declaration import Options
 from truing_provider.lifecycle.owner import Owner
-from truing_provider.lifecycle.run import rivalry
+from truing_provider.lifecycle.program import PROGRAM
+
+_FILLED_IN = ("name", "namespace")
 
 
 class Resource(ChecksKeywords, pulumi.CustomResource):
@@ -38,29 +43,53 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
         opts = opts or pulumi.ResourceOptions()
         if not isinstance(resource_name, str) or not resource_name or not isinstance(opts, pulumi.ResourceOptions):
             raise ProgramError(f"{subject}: it takes a name and a pulumi.ResourceOptions, and all else by keyword")
-        if opts.import_ or opts.id:
-            raise ProgramError(f"{subject}: a dynamic provider cannot import. Pass adopt=True to take over what exists")
-        given = Arguments(subject, resource_type, arguments)
-        provider = _cluster.kubernetes_provider(subject, opts) if resource_type.kind else None
-        claimants = _claim(subject, resource_type, provider, {"name": resource_name} | given.inputs)
-        props: dict[str, Any] = dict.fromkeys([*_outputs_of(resource_type.name), "failure", FAILED_AT])
+        given = Arguments(subject, resource_type.spec, resource_type.input_fields, arguments)
+        # Pulumi spends most of its time on a resource making an output of each property. So an input that was omitted
+        # has none, unless something other than its default may come back.
+        outputs = _outputs_of(resource_type.name)
+        is_exact = not (opts.ignore_changes or opts.import_ or opts.id or opts.urn)
+        props: Json = {key: None for key in outputs if not is_exact or _is_computed(resource_type, key)}
         props |= given.inputs
-        props[PICKLE] = PICKLED_PROVIDER
-        props[stored.NOTES] = asyncio.ensure_future(_notes(resource_type, resource_name, given, opts))
-        props[PROBLEMS] = asyncio.ensure_future(_problems(subject, claimants))
-        if resource_type.kind:
-            props[CLUSTER] = _cluster.cluster_choice(subject, provider)
+        provider = None
+        if resource_type.kind or "clusterRef" in given.inputs:
+            provider, choice = self._cluster_of(subject, opts)
+            props |= {} if choice is None else {CLUSTER: choice}
+        if not opts.id:
+            claims = Claims(subject, resource_type.name, provider, {"name": resource_name} | given.inputs)
+            props[PROGRAM] = asyncio.ensure_future(claims.told())
 
-        engine_opts = pulumi.ResourceOptions.merge(
-            opts, pulumi.ResourceOptions(depends_on=[provider] if provider else None)
-        )
+        if provider is None:
+            engine_opts = copy.copy(opts)
+        else:
+            engine_opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[provider]))
         # The provider applies these against the live object; the engine would only know the last inputs.
         engine_opts.ignore_changes = None
+        token = self._prepare(subject, resource_name, given, _options(opts), props, engine_opts)
         began = time.time()
-        super().__init__(f"pulumi-python:dynamic/truing:{resource_type.name}", resource_name, props, engine_opts)
-        self._given = frozenset(given.inputs)
-        self._raw: dict[str, pulumi.Output[Any]] = {key: vars(self).pop(key) for key in props}
-        self._fail_with_provider(began)
+        super().__init__(token, resource_name, props, engine_opts)
+        self._given = frozenset(given.inputs if is_exact or opts.ignore_changes else outputs)
+        self._raw: dict[str, pulumi.Output[Any]] = {key: vars(self).pop(key) for key in props if key in vars(self)}
+        if FAILED_AT in props:
+            self._fail_with_provider(began)
+
+    def _cluster_of(
+        self, subject: str, opts: pulumi.ResourceOptions
+    ) -> tuple[pulumi.ProviderResource | None, pulumi.Input[Json] | None]:
+        provider = _cluster.kubernetes_provider(subject, opts)
+        return provider, _cluster.cluster_choice(subject, provider)
+
+    def _prepare(
+        self, subject: str, name: str, given: Arguments, options: Options, props: Json, opts: pulumi.ResourceOptions
+    ) -> str:
+        """Adds what this front needs to `props` and `opts`, and returns the type to register."""
+        if opts.import_ or opts.id:
+            raise ProgramError(
+                f"{subject}: a dynamic provider cannot import. Pass adopt=True to take over what exists, "
+                "or use pulumi_truing.native"
+            )
+        props |= {"failure": None, FAILED_AT: None, PICKLE: PICKLED_PROVIDER}
+        props[stored.NOTES] = asyncio.ensure_future(_notes(self._resource_type, name, given, options, opts.parent))
+        return dynamic_token(self._resource_type)
 
     def _fail_with_provider(self, began: float) -> None:
         """Whatever depends on this resource awaits its URN, and so never starts if the provider reports a failure."""
@@ -71,7 +100,8 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
                 raise pulumi.RunError(await failure.future())
             return value
 
-        vars(self)["urn"] = urn.apply(unless_failed)
+        if not pulumi.runtime.is_dry_run():
+            vars(self)["urn"] = urn.apply(unless_failed)
 
     if not TYPE_CHECKING:
 
@@ -81,10 +111,16 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
             model, field = next(((model, field) for model, field in fields if field.name == name), (None, None))
             if field is None or "_raw" not in vars(self):
                 raise AttributeError(f"{type(self).__name__} has no output {name!r}")
-            computed = model is self._resource_type.outputs or name in ("name", "namespace")
-            omitted = not computed and field.json_name not in self._given
-            output = vars(self)[name] = typed_output(self._raw[field.json_name], model, field, omitted=omitted)
+            omitted = not _is_computed(self._resource_type, field.json_name) and field.json_name not in self._given
+            raw = self._raw.get(field.json_name)
+            if raw is None:
+                raw = self.urn.apply(lambda _: None)
+            output = vars(self)[name] = typed_output(raw, model, field, omitted=omitted)
             return output
+
+
+def dynamic_token(resource_type: ResourceType) -> str:
+    return f"pulumi-python:dynamic/truing:{resource_type.name}"
 
 
 @functools.cache
@@ -94,34 +130,26 @@ def _outputs_of(type_name: str) -> dict[str, tuple[type, Field]]:
     return {field.json_name: (model, field) for model in models for field in shape_of(model).fields}
 
 
-async def _notes(resource_type: ResourceType, name: str, given: Arguments, opts: pulumi.ResourceOptions) -> Json:
-    parents: tuple[str, ...] = ()
-    if opts.parent is not None:
-        qualified_type = (await opts.parent.urn.future() or "").split("::")[2]
-        parents = tuple(each for each in qualified_type.split("$") if each != "pulumi:pulumi:Stack")
-    owner = Owner(pulumi.get_organization(), pulumi.get_project(), pulumi.get_stack(), name, parents)
-    timeouts = (
-        opts.custom_timeouts
-        if isinstance(opts.custom_timeouts, dict)
-        else getattr(opts.custom_timeouts, "__dict__", {})
-    )
-    options = Options(
+def _is_computed(resource_type: ResourceType, key: str) -> bool:
+    return key in _FILLED_IN or key in shape_of(resource_type.outputs).by_json_name
+
+
+def _options(opts: pulumi.ResourceOptions) -> Options:
+    given = opts.custom_timeouts
+    timeouts = given if isinstance(given, dict) else getattr(given, "__dict__", {})
+    return Options(
         timeouts={operation: str(text) for operation, text in timeouts.items() if text},
         ignore_changes=tuple(opts.ignore_changes or ()),
         retain_on_delete=bool(opts.retain_on_delete),
-        secrets=await given.secrets(),
     )
-    return stored.notes_of(resource_type.name, owner, options)
 
 
-def _claim(subject: str, resource_type: ResourceType, provider: object, inputs: Json) -> list[str]:
-    brokers = inputs.get("brokers")
-    place = tuple(brokers) if isinstance(brokers, list) else (inputs.get("namespace"),)
-    if isinstance(brokers, pulumi.Output) or not all(isinstance(each, str | None) for each in (inputs["name"], *place)):
-        return []
-    return _rivals.claim((resource_type.name, provider, frozenset(place), inputs["name"]), subject)
-
-
-async def _problems(subject: str, claimants: list[str]) -> list[str] | None:
-    """Awaited only once the program's body has run, and so has declared any rival."""
-    return [rivalry(subject, rival) for rival in claimants if rival != subject] or None
+async def _notes(
+    resource_type: ResourceType, name: str, given: Arguments, options: Options, parent: pulumi.Resource | None
+) -> Json:
+    parents: tuple[str, ...] = ()
+    if parent is not None:
+        qualified_type = (await parent.urn.future() or "").split("::")[2]
+        parents = tuple(each for each in qualified_type.split("$") if each != "pulumi:pulumi:Stack")
+    owner = Owner(pulumi.get_organization(), pulumi.get_project(), pulumi.get_stack(), name, parents)
+    return stored.notes_of(resource_type.name, owner, attrs.evolve(options, secrets=await given.secrets()))

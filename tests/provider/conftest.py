@@ -2,7 +2,7 @@ import pytest
 
 from tests.provider.engine import Stack, declare
 from tests.provider.objects import Objects
-from tests.provider.pulumi_project import Project
+from tests.provider.pulumi_project import FRONTS, Project
 from truing.brokers import BrokerAccess, connect
 from truing.testing.broker import StandInBroker
 
@@ -11,6 +11,12 @@ from truing.testing.broker import StandInBroker
 def _no_overrides(monkeypatch):
     for name in ("TRUING_ALLOW_DATA_LOSS", "TRUING_DELETE_UNREACHABLE", "TRUING_KUBECONFIG"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("truing_provider.lifecycle.run.QUIET_SECONDS", 0.01)
+
+
+@pytest.fixture(params=FRONTS)
+def front(request):
+    return FRONTS[request.param]
 
 
 @pytest.fixture

@@ -6,11 +6,13 @@ import json
 import attrs
 
 from truing.errors import TruingError
+from truing.kinds.unknown import holds_unknown
 from truing_provider.catalog import RESOURCE_TYPES
 from truing_provider.lifecycle import stored
 from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options
 from truing_provider.lifecycle.owner import Owner
+from truing_provider.lifecycle.program import DeclaredTopics, Program
 
 
 @attrs.frozen
@@ -19,10 +21,22 @@ class Declared:
     name: str
     inputs: dict
     options: Options
+    late: bool = False  # its name is an output, which the SDK cannot read
 
 
 def declare(type_name, pulumi_name, /, *, options=None, **inputs):
     return Declared(type_name, pulumi_name, inputs, Options(**(options or {})))
+
+
+def _told(program, position, *, applying):
+    others = []
+    for index, each in enumerate(program):
+        names = each.inputs.get("topics", []) if each.type == "TopicSet" else [each.inputs.get("name", each.name)]
+        if index != position and "Topic" in each.type:
+            kind = "BrokerTopic" if "brokers" in each.inputs else "Topic"
+            is_plain = not each.late and not holds_unknown(names)
+            others.append(DeclaredTopics(index, each.name, kind, None, list(names) if is_plain else None))
+    return Program(applying=applying, position=position, others=others)
 
 
 class Stack:
@@ -31,6 +45,7 @@ class Stack:
         self.cluster = ClusterChoice(kubeconfig=kubeconfig and str(kubeconfig))
         self.state = {}
         self.warnings = []
+        self.sdk_tells = True  # as ours does; a generated SDK tells nothing of the program
         self._inputs = {}
         self._clusters = {}
 
@@ -62,15 +77,17 @@ class Stack:
     async def _deploy(self, program, *, writes, replace=()):
         operations, doomed = {}, []
         async with self._command() as core:
-            for resource in program:
+            for position, resource in enumerate(program):
+                told = _told(program, position, applying=writes) if self.sdk_tells else Program()
                 name, old = resource.name, self._recorded(resource.name)
-                declared = await self._check(core, resource, self._inputs[name] if old and name not in replace else {})
+                old_inputs = self._inputs[name] if old and name not in replace else {}
+                declared = await self._check(core, resource, old_inputs, told)
                 diff = await core.diff(declared, old) if old and name not in replace else None
                 if old is None:
                     operation = "create"
                 elif diff is None or diff.replace_keys:
                     operation = "replace"
-                    declared = await self._check(core, resource, {})
+                    declared = await self._check(core, resource, {}, told)
                 else:
                     operation = "update" if diff.any else "same"
                 operations[name] = operation
@@ -96,18 +113,19 @@ class Stack:
                     self._store(name, None)
         return operations
 
-    async def _check(self, core, resource, old_inputs):
+    async def _check(self, core, resource, old_inputs, told=None):
         declared = Declaration(
             type=RESOURCE_TYPES[resource.type],
             owner=Owner("acme", "platform", self.name, resource.name),
             inputs=resource.inputs,
             options=resource.options,
             cluster=self.cluster,
+            program=told or Program(),
         )
         checked = await core.check(declared, old_inputs)
         if checked.failures:
             raise TruingError("\n".join(failure.message for failure in checked.failures))
-        return checked.declared
+        return attrs.evolve(checked.declared, program=Program())
 
     def _recorded(self, name):
         if name in self.state:

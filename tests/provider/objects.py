@@ -1,5 +1,9 @@
 """What a colleague with kubectl, or an operator, does to the objects of a test's namespace."""
 
+import asyncio
+import json
+
+from truing.brokers import BrokerAccess, ClusterClients
 from truing.brokers.planning import plan_topic, wanted_topic
 from truing.kinds import RivvenTopic, resource_of
 from truing.testing.waiting import async_eventually
@@ -65,3 +69,24 @@ async def fill(client, name, messages=2, partitions=3):
         await client.apply(plan_topic(wanted_topic(name, {"partitions": partitions}), None, client.capabilities))
     for number in range(messages):
         await client.publish(name, b"message %d" % number)
+
+
+def live(sandbox, namespace, kind, name):
+    text = sandbox.kubectl("get", kind, name, "-n", namespace, "-o", "json", "--ignore-not-found")
+    return json.loads(text) if text.strip() else None
+
+
+def with_message(sandbox, name):
+    _on_brokers(sandbox, lambda client: fill(client, name, messages=1))
+
+
+def messages_in(sandbox, name):
+    return _on_brokers(sandbox, lambda client: client.count_messages(name))
+
+
+def _on_brokers(sandbox, action):
+    async def act():
+        async with ClusterClients() as clients:
+            return await action(clients.get(BrokerAccess(sandbox.broker_addresses)))
+
+    return asyncio.run(act())

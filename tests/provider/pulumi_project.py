@@ -1,6 +1,7 @@
 """A Pulumi project in a folder, run by the real CLI in the sandbox."""
 
 import json
+import re
 import secrets
 import textwrap
 
@@ -13,6 +14,9 @@ from {front} import *
 NS = {namespace!r}
 BROKERS = os.environ["TRUING_BROKERS"].split(",")
 """
+
+
+FRONTS = {"dynamic": "pulumi_truing", "native": "pulumi_truing.native"}
 
 
 class Project:
@@ -36,7 +40,11 @@ class Project:
         printed = result.stdout + result.stderr
         assert (result.returncode != 0) == fails, printed
         assert "Traceback" not in printed, printed
-        return printed
+        return re.sub(r"warning: using pulumi-resource-truing from \$PATH.*\n", "", printed)
+
+    @property
+    def is_native(self):
+        return self.front == FRONTS["native"]
 
     def up(self, *args, **options):
         """Without the preview, as the Automation API runs it."""

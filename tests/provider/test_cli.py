@@ -1,12 +1,13 @@
-"""The provider and the SDK under the real Pulumi CLI."""
+"""The provider and the SDK under the real Pulumi CLI, on each front."""
 
 import base64
 import json
 import subprocess
 
+import pytest
 import yaml
 
-from tests.provider.objects import topic_status
+from tests.provider.objects import live, messages_in, topic_status, with_message
 from tests.provider.pulumi_project import Project
 from truing.testing.broker import StandInBroker
 from truing.testing.waiting import eventually
@@ -14,9 +15,9 @@ from truing.testing.waiting import eventually
 MAIN = 'cluster_ref={"name": "main", "namespace": "default"}'
 
 
-def live(sandbox, namespace, kind, name):
-    text = sandbox.kubectl("get", kind, name, "-n", namespace, "-o", "json", "--ignore-not-found")
-    return json.loads(text) if text.strip() else None
+@pytest.fixture
+def project(sandbox, namespace, tmp_path, front):
+    return Project(sandbox, tmp_path / "project", namespace, front=front)
 
 
 def test_a_stack_is_previewed_applied_refreshed_repaired_and_destroyed(project, sandbox, namespace):
@@ -85,7 +86,7 @@ def test_a_rival_declared_first_takes_nothing_even_with_no_preview(project, sand
 def test_two_stacks_cannot_both_claim_an_object(project, sandbox, namespace, tmp_path):
     program = 'Topic("orders", namespace=NS, wait=False, cluster_ref="main")'
     project.write(program).up()
-    printed = Project(sandbox, tmp_path / "other", namespace).write(program).preview(fails=True)
+    printed = Project(sandbox, tmp_path / "other", namespace, front=project.front).write(program).preview(fails=True)
     assert f"belongs to 'orders' in the stack organization/{project.name}/dev" in printed
 
 
@@ -148,30 +149,75 @@ def test_secrets_reach_neither_state_nor_the_console(project, sandbox, namespace
         project.env["KUBECONFIG"] = str(project.folder / "absent")
         printed = project.write(program.replace("GIT_TOKEN", "first-token")).up("--diff")
         state = project.state_text()
-        pickled = base64.b64decode(project.resources()["audit"]["inputs"]["__provider"])
+        pickled = base64.b64decode(project.resources()["audit"]["inputs"].get("__provider", ""))
         printed += project.write(program.replace("GIT_TOKEN", "second-token")).up("--diff")
         printed += project.refresh("--diff")
         state += project.state_text()
         printed += project.destroy("--diff")
-    assert pickled == b"ctruing_provider.dynamic\nprovider\n(tR."
+    assert pickled == (b"" if project.is_native else b"ctruing_provider.dynamic\nprovider\n(tR.")
     for secret in ("broker-password", "first-token", "second-token", "label-secret", credential[-60:]):
         assert secret not in state
         assert secret not in printed
 
 
-def test_a_stack_of_a_thousand_topics_uses_a_few_connections(project, sandbox, namespace):
+def test_a_large_stack_uses_a_few_connections(project, sandbox, namespace):
+    pairs = 50 if project.is_native else 500  # a dynamic provider can fail at about a thousand resources
     project.env |= {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}
     with StandInBroker() as broker:
         project.write(f"""
-            for number in range(500):
+            for number in range({pairs}):
                 Topic(f"topic-{{number}}", namespace=NS, cluster_ref="main", wait=False)
                 BrokerTopic(f"direct-{{number}}", brokers=[{broker.address!r}])
             """)
         project.up()
-        assert len(project.resources()) == 1000
-        assert len(sandbox.kubectl("get", "rivventopics", "-n", namespace, "-o", "name").split()) == 500
+        assert len(project.resources()) == 2 * pairs
+        assert len(sandbox.kubectl("get", "rivventopics", "-n", namespace, "-o", "name").split()) == pairs
         project.refresh("--expect-no-changes")
         project.preview("--expect-no-changes")
         project.destroy()
         assert (project.resources(), broker.topics) == ({}, {})
         assert broker.connections <= 4
+
+
+def test_a_topic_moves_between_a_set_and_a_resource_that_waits_for_the_set(project, sandbox, namespace):
+    program = f"""
+        free = dict(allow_data_loss=True)
+        here = dict(namespace=NS, wait=False, {MAIN}, **free)
+        direct = dict(brokers=BROKERS, adopt=True, **free)
+        names = [NS + "-kept", *([] if ALONE else [NS])]
+        objects = TopicSet("objects", topics=dict.fromkeys(names), defaults={{"partitions": 2}}, **here)
+        topics = TopicSet("topics", topics={{name: {{"partitions": 2}} for name in names}}, **direct)
+        if ALONE:
+            Topic(NS, ResourceOptions(depends_on=[objects]), partitions=2, **here)
+            BrokerTopic("direct", ResourceOptions(depends_on=[topics]), name=NS, partitions=2, **direct)
+        pulumi.export("count", objects.status.topic_count)
+        """
+    project.write(program.replace("ALONE", "False")).up()
+    uid = live(sandbox, namespace, "rivventopic", namespace)["metadata"]["uid"]
+    with_message(sandbox, namespace)
+    for alone, count in (("True", 1), ("False", 2)):
+        project.write(program.replace("ALONE", alone)).up()
+        assert live(sandbox, namespace, "rivventopic", namespace)["metadata"]["uid"] == uid
+        assert (messages_in(sandbox, namespace), project.outputs()["count"]) == (1, count)
+    project.preview("--refresh", "--expect-no-changes")
+
+
+def test_a_set_keeps_what_succeeded_and_the_secrets_of_what_did_not(project, sandbox, namespace):
+    program = """
+        topics = {"kept": {}, "leaving": {"annotations": {"note": Output.secret("hush-hush")}}, "new": {}}
+        del topics[WITHOUT]
+        TopicSet("all", ResourceOptions(custom_timeouts=CustomTimeouts(delete="1s")), topics=topics,
+                 namespace=NS, cluster_ref="absent", wait=False)
+        """
+    printed = project.write(program.replace("WITHOUT", '"new"')).up("--diff")
+    hold = ["patch", "rivventopic", "leaving", "-n", namespace, "--type=merge", "-p"]
+    sandbox.kubectl(*hold, '{"metadata": {"finalizers": ["example.com/hold"]}}')
+    printed += project.write(program.replace("WITHOUT", '"leaving"')).up("--diff", fails=True)
+    assert "TopicSet 'all': 1 of 3 topics failed" in printed
+    assert "topic 'leaving': it was still there 1 s after its deletion began" in printed
+    assert list(project.resources()["all"]["outputs"]["topics"]) == ["kept", "leaving", "new"]
+    assert "hush-hush" not in printed + project.state_text()
+
+    sandbox.kubectl(*hold, '{"metadata": {"finalizers": null}}')
+    project.up()
+    assert list(project.resources()["all"]["outputs"]["topics"]) == ["kept", "new"]

@@ -7,7 +7,7 @@ import yaml
 
 from tests.provider.accounts import account
 from tests.provider.engine import Stack, declare
-from tests.provider.pulumi_project import Project
+from tests.provider.pulumi_project import FRONTS, Project
 from tests.upstream_data import upstream
 from truing.errors import TruingError
 from truing.testing import Sandbox
@@ -48,33 +48,38 @@ def second():
         yield running
 
 
+@pytest.fixture(scope="module")
+def upstream_cluster():
+    with Sandbox(crds=[upstream("rivven/crds"), upstream("gitops-reverser/current/crds")], operator=False) as running:
+        yield running
+
+
 def specs_in(sandbox, namespace):
     items = json.loads(sandbox.kubectl("get", KINDS, "-n", namespace, "-o", "json"))["items"]
     return {(item["kind"], item["metadata"]["name"]): item["spec"] for item in items}
 
 
-def test_under_upstreams_crds_the_stored_specs_are_those_of_kubectl_apply(tmp_path):
-    crds = [upstream("rivven/crds"), upstream("gitops-reverser/current/crds")]
+def test_under_upstreams_crds_the_stored_specs_are_those_of_kubectl_apply(upstream_cluster, tmp_path, front):
     topic = yaml.safe_load(upstream("rivven/examples/topic-basic.yaml").read_text())
     del topic["metadata"]["namespace"]
     manifests = [
         {"apiVersion": "configbutler.ai/v1alpha3", "kind": kind, "metadata": {"name": name}, "spec": spec}
         for (kind, name), spec in CHAIN_SPECS.items()
     ]
-    with Sandbox(crds=crds, operator=False) as sandbox:
-        by_hand, ours = sandbox.new_namespace(), sandbox.new_namespace()
-        sandbox.kubectl("apply", "-n", by_hand, "-f", "-", input=yaml.safe_dump_all([topic, *manifests]))
-        project = Project(sandbox, tmp_path, ours)
-        basic = (
-            'Topic("orders-events", namespace=NS, wait=False, cluster_ref="my-rivven-cluster", '
-            "partitions=6, replication_factor=3)"
-        )
-        project.write(CHAIN + basic).pulumi("up", "--yes")
-        assert len(specs_in(sandbox, ours)) == 6
-        assert specs_in(sandbox, ours) == specs_in(sandbox, by_hand)
-        project.pulumi("preview", "--refresh", "--expect-no-changes")
-        project.destroy()
-        assert specs_in(sandbox, ours) == {}
+    sandbox = upstream_cluster
+    by_hand, ours = sandbox.new_namespace(), sandbox.new_namespace()
+    sandbox.kubectl("apply", "-n", by_hand, "-f", "-", input=yaml.safe_dump_all([topic, *manifests]))
+    project = Project(sandbox, tmp_path, ours, front=front)
+    basic = (
+        'Topic("orders-events", namespace=NS, wait=False, cluster_ref="my-rivven-cluster", '
+        "partitions=6, replication_factor=3)"
+    )
+    project.write(CHAIN + basic).pulumi("up", "--yes")
+    assert len(specs_in(sandbox, ours)) == 6
+    assert specs_in(sandbox, ours) == specs_in(sandbox, by_hand)
+    project.pulumi("preview", "--refresh", "--expect-no-changes")
+    project.destroy()
+    assert specs_in(sandbox, ours) == {}
 
 
 async def test_missing_older_and_differing_crds(tmp_path):
@@ -87,8 +92,9 @@ async def test_missing_older_and_differing_crds(tmp_path):
             await stack.up(topic)
 
         sandbox.install_crds(older)
-        printed = Project(sandbox, tmp_path, "default").write(CHAIN).up(fails=True)
-        assert "the cluster serves the older dialect" in printed
+        for name, front in FRONTS.items():
+            printed = Project(sandbox, tmp_path / name, "default", front=front).write(CHAIN).up(fails=True)
+            assert "the cluster serves the older dialect" in printed
         assert sandbox.kubectl("get", "gitproviders,gittargets,watchrules", "-A", "-o", "name") == ""
 
         # A revision that lacks one of our fields, and defaults one that we do not know.
@@ -135,8 +141,8 @@ async def test_another_cluster_stops_the_run_and_both_are_named(sandbox, second,
     assert (await objects.get())["spec"]["partitions"] == 3
 
 
-def test_a_stopped_api_server_is_not_a_deletion(second, tmp_path):
-    project = Project(second, tmp_path, second.new_namespace())
+def test_a_stopped_api_server_is_not_a_deletion(second, tmp_path, front):
+    project = Project(second, tmp_path, second.new_namespace(), front=front)
     project.write('Topic("orders", namespace=NS, wait=False, cluster_ref="main")').up()
     before = project.resources()
     second.stop_api_server()
@@ -151,9 +157,9 @@ def test_a_stopped_api_server_is_not_a_deletion(second, tmp_path):
         second.start_api_server()
 
 
-async def test_everything_works_with_a_role_in_one_namespace(sandbox, namespace, tmp_path):
+async def test_everything_works_with_a_role_in_one_namespace(sandbox, namespace, tmp_path, front):
     kubeconfig = await account(sandbox, namespace, ["get", "list", "watch", "create", "patch", "delete"])
-    project = Project(sandbox, tmp_path, None, env={"KUBECONFIG": kubeconfig})
+    project = Project(sandbox, tmp_path, None, front=front, env={"KUBECONFIG": kubeconfig})
     project.write(CHAIN + 'Topic("orders", cluster_ref="main", wait=False)')
     assert "warning" not in project.pulumi("up", "--yes")
     assert len(specs_in(sandbox, namespace)) == 6

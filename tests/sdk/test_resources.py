@@ -14,6 +14,7 @@ import pytest
 from pulumi.runtime import rpc, stack
 
 from pulumi_truing import BrokerTopic, ClusterWatchRule, GitBranch, GitProvider, Topic, TopicAclArgs, WatchRule
+from truing_provider.secrecy import SIGNATURE
 
 URL = "https://git.example.com/state.git"
 
@@ -188,6 +189,8 @@ def _holding_itself():
         (lambda: Topic("t", cluster_ref="m", config={"retention_bytes": 2**53 + 1}), "is 9007199254740993, beyond"),
         (lambda: Topic("t", cluster_ref="m", partitions=pulumi.Output.secret(2**60)), "partitions is beyond"),
         (lambda: Topic("t", cluster_ref="m", partitions=float("nan")), "partitions is nan"),
+        (lambda: Topic("t", cluster_ref="m", labels={"a": rpc.UNKNOWN}), "labels.a is 04da6b54-.* Pulumi reserves"),
+        (lambda: Topic("t", cluster_ref="m", labels={SIGNATURE: "a"}), "labels has the key 4dabf181.* Pulumi reserves"),
         (lambda: Topic("t"), "Topic 't': cluster_ref is required"),
         (lambda: Topic("t", cluster_ref="m", brokers=[]), "brokers is not one of its arguments"),
         (lambda: Topic("t", "main", cluster_ref="m"), "all else by keyword"),

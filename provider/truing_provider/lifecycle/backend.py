@@ -20,7 +20,7 @@ class Backend(Protocol):
     async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
         """Judges a diff from state against what is live, and raises if it is refused."""
 
-    async def create(self, declared: Declaration) -> Recorded:
+    async def create(self, declared: Declaration, token: str) -> Recorded:
         """Raises if nothing was written. After a write it returns, with any failure in the result."""
 
     async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
@@ -28,6 +28,12 @@ class Backend(Protocol):
 
     async def read(self, recorded: Recorded) -> Recorded | None:
         """None only for a thing that is definitely gone."""
+
+    async def discover(self, declared: Declaration) -> Recorded | None:
+        """What exists under the declaration's name, as an import records it. It writes nothing."""
+
+    async def permit_import(self, declared: Declaration) -> None:
+        """Raises if the thing is someone else's."""
 
     async def delete(self, recorded: Recorded) -> None: ...
 

@@ -15,6 +15,7 @@ from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import Json
 from truing_provider.lifecycle import broker_access, broker_support, data_guard, differences
+from truing_provider.lifecycle.adoptions import Adoptions
 from truing_provider.lifecycle.broker_access import declared_access, places
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Operation, Recorded
@@ -23,8 +24,9 @@ from truing_provider.lifecycle.run import Run, key_of
 
 
 class BrokerTopics:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, adoptions: Adoptions) -> None:
         self._run = run
+        self._adoptions = adoptions
         self._adopted: set[Hashable] = set()
         self.clients = ClusterClients()
 
@@ -37,6 +39,8 @@ class BrokerTopics:
         broker_support.warn_of_unenforced(self._run, declared)
         if not holds_unknown([declared.name, declared.inputs["brokers"]]):
             self._run.claim(declared, places(declared))
+            if declared.inputs.get("adopt"):
+                self._adoptions.announce(places(declared))
         if not _can_connect(declared):
             return []
         client = self._client(declared)
@@ -68,7 +72,7 @@ class BrokerTopics:
         keys = sorted({str(change.path[0]) for change in forcing})
         return attrs.evolve(diff, changes=changes, replace_keys=keys, delete_first=in_place)
 
-    async def create(self, declared: Declaration) -> Recorded:
+    async def create(self, declared: Declaration, token: str) -> Recorded:
         if state := await self._client(declared).describe(declared.name):
             declared, _ = _judge_adoption(declared, state)
             self._adopted.update(places(declared))
@@ -91,6 +95,14 @@ class BrokerTopics:
             return _observed(declared, state) if state else None
         return None
 
+    async def discover(self, declared: Declaration) -> Recorded | None:
+        state = await self._client(declared).describe(declared.name)
+        return _observed(declared, state) if state else None
+
+    async def permit_import(self, declared: Declaration) -> None:
+        self._adopted.update(places(declared))
+        self._adoptions.announce(places(declared))
+
     async def delete(self, recorded: Recorded) -> None:
         declared = recorded.declared
         if declared.inputs.get("deleteOnRemove") is False or self._is_taken_over(declared):
@@ -101,9 +113,11 @@ class BrokerTopics:
                 return
             if key_of(declared) not in self._run.replacing:
                 await data_guard.refuse_deletion(declared, lambda: client.count_messages(declared.name))
+            self._run.refuse_if_cancelled()
             await client.delete(declared.name)
 
     async def close(self) -> None:
+        self._adoptions.close()
         await self.clients.close()
 
     def _client(self, declared: Declaration) -> ClusterClient:
@@ -113,7 +127,9 @@ class BrokerTopics:
         if key_of(old) in self._run.recreating:
             return False
         heir = self._run.claimant(places(old))
-        return not self._adopted.isdisjoint(places(old)) or (heir is not None and key_of(heir) != key_of(old))
+        if heir is not None and key_of(heir) != key_of(old):
+            return True
+        return not self._adopted.isdisjoint(places(old)) or self._adoptions.made_elsewhere(places(old))
 
     async def _converge(self, declared: Declaration, state: TopicState | None, operation: Operation) -> Recorded:
         client = self._client(declared)
@@ -121,6 +137,7 @@ class BrokerTopics:
         plan = plan_topic(wanted, state, client.capabilities)
         if plan.refusal:
             raise Refused(plan.refusal)
+        self._run.refuse_if_cancelled()
         timeout = declared.options.timeout(operation)
         try:
             async with asyncio.timeout(timeout):

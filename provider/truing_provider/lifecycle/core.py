@@ -1,67 +1,72 @@
-"""The six operations of a provider, for every resource type."""
+"""The operations of a provider, for every resource type."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from truing.errors import TruingError
-from truing.kinds.validation import Problem, validate
+from truing.kinds.unknown import holds_unknown
+from truing.kinds.validation import validate
 from truing.kube import Json
-from truing_provider.lifecycle import differences
+from truing_provider.lifecycle import differences, import_ids
+from truing_provider.lifecycle.adoptions import Adoptions
 from truing_provider.lifecycle.backend import Backend, Foreseeing
 from truing_provider.lifecycle.broker_topics import BrokerTopics
+from truing_provider.lifecycle.checks import Checked, Failure, failure_of
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.kubernetes.objects import Objects
+from truing_provider.lifecycle.lookups import Lookups
+from truing_provider.lifecycle.owner import new_token
 from truing_provider.lifecycle.property_paths import covers
 from truing_provider.lifecycle.reporting import wording
 from truing_provider.lifecycle.reporting.findings import Finding
 from truing_provider.lifecycle.reporting.foresight import Foresight
 from truing_provider.lifecycle.reporting.journal import Journal, within
 from truing_provider.lifecycle.reporting.reporter import Reporter, refuse_writing
-from truing_provider.lifecycle.run import ResourceKey, Run, key_of
-
-
-@attrs.frozen
-class Failure:
-    input: str  # the top-level input at fault; empty when it is the resource as a whole
-    message: str
-
-
-@attrs.frozen
-class Checked:
-    declared: Declaration
-    failures: list[Failure]
+from truing_provider.lifecycle.run import ResourceKey, Run, Tell, key_of
+from truing_provider.lifecycle.sets.topic_sets import TopicSets
 
 
 class Lifecycle:
     """One for each Pulumi command. Its errors and warnings name the resource, and hold no secret.
 
     With a journal, by default the environment's, it makes a report: refusals are noted there, and nothing is written.
+    `engine` is the engine's address, by which the providers of one command know each other.
     """
 
-    def __init__(self, warn: Callable[[Declaration, str], None], journal: Journal | None = None) -> None:
-        run = self._run = Run(warn, journal or Journal.from_environment())
-        clusters, broker_topics = Clusters(run), BrokerTopics(run)
+    def __init__(
+        self, warn: Tell, journal: Journal | None = None, *, progress: Tell | None = None, engine: str | None = None
+    ) -> None:
+        run = self._run = Run(warn, journal or Journal.from_environment(), progress)
+        clusters, broker_topics = Clusters(run), BrokerTopics(run, Adoptions(engine))
         self._broker_topics: Backend = broker_topics
         self._objects: Backend = Objects(run, clusters, broker_topics.clients)
         self._invalid: set[ResourceKey] = set()
+        foresight = Foresight(run, clusters, broker_topics.clients)
+        self._sets = TopicSets(self, run, clusters, foresight)
+        self.lookups = Lookups(clusters, broker_topics.clients)
         if run.journal:
-            foresight = Foresight(run, clusters, broker_topics.clients)
             self._broker_topics = Reporter(self._broker_topics, run, run.journal, foresight)
             self._objects = Reporter(self._objects, run, run.journal, foresight)
 
     async def check(self, declared: Declaration, old_inputs: Json) -> Checked:
         """Validates and completes the inputs. With no `old_inputs`, it also rehearses the create."""
-        self._run.checked.add(key_of(declared))
+        if key_of(declared) in self._invalid:
+            return Checked(declared, [])
+        if declared.program.problems and not declared.in_set:
+            return self.reject(declared, [Failure("", problem) for problem in declared.program.problems])
         backend = self._backend(declared)
         try:
-            with _naming(declared):
+            with self._run.checking(declared), _naming(declared):
                 for operation in ("create", "update", "delete"):
                     declared.options.timeout(operation)
+                if _is_set(declared):
+                    checked = await self._sets.check(declared, old_inputs)
+                    return self.reject(checked.declared, checked.failures)
                 declared, problems = backend.complete(declared, old_inputs)
                 problems += validate(declared.type.spec, declared.spec)
                 problems += validate(declared.type.settings, declared.settings)
@@ -72,7 +77,9 @@ class Lifecycle:
                 problems = problems or await backend.admit(declared, is_new=not old_inputs)
         except TruingError as error:
             return self.reject(declared, [Failure("", str(error))])
-        return self.reject(declared, [_failure(declared, problem) for problem in problems])
+        if not problems and not holds_unknown([declared.name, declared.namespace, declared.inputs.get("brokers")]):
+            self._run.place(declared)
+        return self.reject(declared, [failure_of(declared, problem) for problem in problems])
 
     def reject(self, declared: Declaration, failures: Sequence[Failure]) -> Checked:
         """The outcome of a check with these failures. A report notes them, since the engine would stop at the first."""
@@ -87,6 +94,13 @@ class Lifecycle:
         """Raises `Refused` for a change that would destroy data by surprise."""
         if key_of(declared) in self._invalid:
             return Diff(changes=[], reapply=True)
+        if _is_set(declared):
+            try:
+                return await self._sets.diff(declared, recorded)
+            except Refused as error:
+                if self.reject(declared, [Failure("", str(error))]).failures:
+                    raise
+                return Diff(changes=[], reapply=True)
         with _naming(declared, recorded.declared):
             declared, diff = _from_state(declared, recorded)
             # The engine also diffs to describe what a refresh found. Nothing is being planned then.
@@ -94,45 +108,81 @@ class Lifecycle:
                 return diff
             return await self._backend(declared).review(declared, recorded, diff)
 
-    async def create(self, declared: Declaration) -> Recorded:
+    async def rehearse_update(self, declared: Declaration) -> None:
+        """For a front that is told of an update at preview: raises for what its diff was too early to judge."""
+        if _is_set(declared):
+            await self._sets.rehearse_update(declared)
+
+    async def create(self, declared: Declaration, token: str | None = None) -> Recorded:
         """A failure after the first write is returned in the result, so that the thing still reaches state."""
+        self._begin_writing(declared)
+        if _is_set(declared):
+            return await self._sets.create(declared)
         with _naming(declared):
-            return _failure_named(await self._writer(declared).create(declared))
+            return _failure_named(await self._backend(declared).create(declared, token or new_token()))
 
     async def update(self, declared: Declaration, recorded: Recorded) -> Recorded:
         """Fails as `create` does."""
+        self._begin_writing(declared)
+        if _is_set(declared):
+            return await self._sets.update(declared, recorded)
         with _naming(declared, recorded.declared):
             declared, diff = _from_state(declared, recorded)
-            return _failure_named(await self._writer(declared).update(declared, recorded, diff))
+            return _failure_named(await self._backend(declared).update(declared, recorded, diff))
 
     async def read(self, recorded: Recorded) -> Recorded | None:
         """The resource as it is live, or None if it is definitely gone."""
+        if _is_set(recorded.declared):
+            return await self._sets.read(recorded)
         with _naming(recorded.declared):
             return await self._backend(recorded.declared).read(recorded)
 
+    async def discover(self, declared: Declaration, id_: str) -> Recorded | None:
+        """What exists under this ID, for an import or a `get`. `declared` need only say how to get there."""
+        with _naming(declared):
+            return await self._backend(declared).discover(import_ids.addressed(declared, id_))
+
+    async def permit_import(self, declared: Declaration) -> None:
+        with _naming(declared):
+            await self._backend(declared).permit_import(declared)
+
     async def delete(self, recorded: Recorded) -> None:
+        self._begin_writing(recorded.declared)
+        if _is_set(recorded.declared):
+            return await self._sets.delete(recorded)
         with _naming(recorded.declared):
-            await self._writer(recorded.declared).delete(recorded)
+            return await self._backend(recorded.declared).delete(recorded)
 
     async def foresee_deletion(self, recorded: Recorded, *, replacing: bool = False) -> None:
         """Notes in the report what `delete` would do. `replacing`: a diff has allowed the resource's replacement."""
+        if _is_set(recorded.declared):
+            await self._sets.foresee_deletion(recorded)
+            return
         if replacing:
             self._run.replacing.add(key_of(recorded.declared))
         with _naming(recorded.declared):
             if isinstance(backend := self._backend(recorded.declared), Foreseeing):
                 await backend.foresee_deletion(recorded)
 
+    def cancel(self) -> None:
+        """Ends every wait, and lets no further write begin. What is written by then still reaches state."""
+        self._run.cancel()
+
     async def close(self) -> None:
         await self._objects.close()
         await self._broker_topics.close()
 
-    def _writer(self, declared: Declaration) -> Backend:
+    def _begin_writing(self, declared: Declaration) -> None:
         if self._run.journal:
-            refuse_writing()
-        return self._backend(declared)
+            with _naming(declared):
+                refuse_writing()
 
     def _backend(self, declared: Declaration) -> Backend:
         return self._broker_topics if declared.type.kind is None else self._objects
+
+
+def _is_set(declared: Declaration) -> bool:
+    return declared.type.name == "TopicSet"
 
 
 def _from_state(declared: Declaration, recorded: Recorded) -> tuple[Declaration, Diff]:
@@ -143,15 +193,11 @@ def _from_state(declared: Declaration, recorded: Recorded) -> tuple[Declaration,
     return declared, Diff(changes=changes, reapply=recorded.failure is not None, state_only=state_only)
 
 
-def _failure(declared: Declaration, problem: Problem) -> Failure:
-    return Failure(
-        str(problem.path[0]) if problem.path else "", declared.scrub(f"{declared}: {declared.tell(problem)}")
-    )
-
-
 def _failure_named(recorded: Recorded) -> Recorded:
     if recorded.failure is None:
         return recorded
+    if recorded.declared.in_set:
+        return attrs.evolve(recorded, failure=recorded.declared.scrub(recorded.failure))
     message = f"{recorded.declared}: {recorded.failure}. It stays in the stack, and the next `pulumi up` tries again"
     return attrs.evolve(recorded, failure=recorded.declared.scrub(message))
 

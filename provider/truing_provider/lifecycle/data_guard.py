@@ -77,6 +77,11 @@ def refuse_takeover(declared: Declaration, changes: list[Change]) -> None:
         )
 
 
+def is_named_for_loss(declared: Declaration) -> bool:
+    allowed = {entry.strip() for entry in os.environ.get(ALLOW_DATA_LOSS, "").split(",")}
+    return not allowed.isdisjoint({"*", declared.name, f"{declared.namespace}/{declared.name}"})
+
+
 async def refuse_deletion(declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> None:
     """Raises unless the topic is empty or its loss was allowed."""
     if obstacle := await obstacle_to_deletion(declared, count_messages):
@@ -84,8 +89,7 @@ async def refuse_deletion(declared: Declaration, count_messages: Callable[[], Aw
 
 
 async def obstacle_to_deletion(declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> str | None:
-    allowed = {entry.strip() for entry in os.environ.get(ALLOW_DATA_LOSS, "").split(",")}
-    if declared.allows_data_loss or allowed & {"*", declared.name, f"{declared.namespace}/{declared.name}"}:
+    if declared.allows_data_loss or is_named_for_loss(declared):
         return None
     try:
         if not (count := await count_messages()):

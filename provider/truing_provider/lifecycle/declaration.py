@@ -17,6 +17,7 @@ from truing.kube import Json
 from truing_provider.catalog import ResourceType
 from truing_provider.lifecycle import property_paths
 from truing_provider.lifecycle.owner import Owner
+from truing_provider.lifecycle.program import Program
 
 Operation = Literal["create", "update", "delete"]
 
@@ -63,8 +64,12 @@ class Declaration:
     inputs: Json = attrs.field(repr=False)  # flat: the spec's fields beside the settings', as they were written
     options: Options = Options()
     cluster: ClusterChoice = ClusterChoice()
+    program: Program = attrs.field(default=Program(), eq=False, repr=False)
+    in_set: bool = False  # it is one topic of the TopicSet that `owner` names
 
     def __str__(self) -> str:
+        if self.in_set:
+            return f"TopicSet {self.owner.name!r}, topic '{HIDDEN if self.is_secret(('name',)) else self.name}'"
         return f"{self.type.name} {self.owner.name!r}"
 
     @property
@@ -155,6 +160,8 @@ class Recorded:
     cluster: Json | None = None  # the Kubernetes cluster's identity
     status: Json | None = None
     failure: str | None = None  # why it is not as declared; while set, the next `up` applies it again
+    imported: bool = False  # it has not been written since, so `token` is whatever its mark had then
+    members: Json | None = attrs.field(default=None, repr=False)  # of a set: see `sets.records`
 
     @property
     def id(self) -> str:

@@ -13,9 +13,10 @@ OWNER = "truing.dev/owner"
 TOKEN = "truing.dev/token"
 RELEASABLE = "truing.dev/releasable"
 MARK_ANNOTATIONS = (OWNER, TOKEN, RELEASABLE)
+DEFAULT_ORGANIZATION = "organization"  # that of every stack on a self-managed backend
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Owner:
     """A Pulumi resource, without its type, so that an object can pass between types and fronts."""
 

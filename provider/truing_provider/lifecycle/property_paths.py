@@ -33,6 +33,19 @@ def parse(text: str, records: Iterable[Record]) -> Path:
     return tuple(path)
 
 
+def written(path: Path) -> str:
+    """What `parse`, and Pulumi, read as this path."""
+    text = ""
+    for step in path:
+        if isinstance(step, int):
+            text += f"[{step}]"
+        elif re.fullmatch(r"[A-Za-z_]\w*|\*", step, re.ASCII):
+            text += f".{step}"
+        else:
+            text += '["{}"]'.format(step.replace("\\", "\\\\").replace('"', '\\"'))
+    return text.removeprefix(".")
+
+
 def covers(pattern: Path, path: Path) -> bool:
     """Whether `path` is at or below `pattern`."""
     return len(pattern) <= len(path) and all(step in ("*", other) for step, other in zip(pattern, path, strict=False))

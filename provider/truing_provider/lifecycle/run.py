@@ -1,7 +1,10 @@
 """What the operations of one Pulumi command know of each other. The engine starts a provider for each command."""
 
+import asyncio
+import contextlib
 import os
-from collections.abc import Callable, Hashable, Iterable
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from truing.errors import TruingError
 from truing.kinds.changes import Change
@@ -12,11 +15,15 @@ from truing_provider.lifecycle.reporting.journal import Journal
 
 DELETE_UNREACHABLE = "TRUING_DELETE_UNREACHABLE"
 
-ResourceKey = tuple[str, Owner]
+# The engine checks one resource straight after another. A pause this long means that the rest wait for something.
+QUIET_SECONDS = 1.5
+
+ResourceKey = tuple[str, Owner, str | None]
+Tell = Callable[[Declaration, str], None]
 
 
 def key_of(declared: Declaration) -> ResourceKey:
-    return declared.type.name, declared.owner
+    return declared.type.name, declared.owner, declared.name if declared.in_set else None
 
 
 def forgets_unreachable() -> bool:
@@ -28,8 +35,9 @@ def rivalry(first: object, second: object) -> str:
 
 
 class Run:
-    def __init__(self, warn: Callable[[Declaration, str], None], journal: Journal | None = None) -> None:
-        self._warn = warn
+    def __init__(self, warn: Tell, journal: Journal | None = None, progress: Tell | None = None) -> None:
+        self.say = warn
+        self._progress = progress
         self.journal = journal  # set while a report is being made
         self._warned: set[Hashable] = set()
         self._claims: dict[Hashable, Declaration] = {}
@@ -38,6 +46,55 @@ class Run:
         self.recreating: set[ResourceKey] = set()  # what now has their name will be gone before they are created
         self.refused: set[ResourceKey] = set()  # a report has noted their refusal, and carried on
         self.judged: dict[ResourceKey, list[Change]] = {}  # for a report: the changes from what is live
+        self.topic_warnings: dict[Owner, list[tuple[str, str]]] = {}  # those that each set has yet to sum up
+        self.placed: set[int | None] = (
+            set()
+        )  # the positions in the program of the resources that have made their claims
+        self.cancelled = False
+        self._waits: set[asyncio.Event] = set()
+        self._checks = 0
+        self._last_check = 0.0
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        for wait in self._waits:
+            wait.set()
+
+    def refuse_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise TruingError("the run was cancelled before it was changed")
+
+    @contextlib.contextmanager
+    def interrupting(self, wait: asyncio.Event) -> Iterator[None]:
+        """Sets the event if the run is cancelled during the block."""
+        self._waits.add(wait)
+        try:
+            yield
+        finally:
+            self._waits.discard(wait)
+
+    @contextlib.contextmanager
+    def checking(self, declared: Declaration) -> Iterator[None]:
+        self.checked.add(key_of(declared))
+        self._checks += 1
+        try:
+            yield
+        finally:
+            self._checks -= 1
+            self._last_check = time.monotonic()
+
+    async def until_checks_end(self) -> None:
+        began = time.monotonic()
+        while (left := max(began, self._last_check) + QUIET_SECONDS - time.monotonic()) > 0 or self._checks:
+            await asyncio.sleep(max(left, QUIET_SECONDS / 4))
+
+    def place(self, declared: Declaration) -> None:
+        if declared.cluster.known and not declared.in_set:
+            self.placed.add(declared.program.position)
+
+    def progress(self, declared: Declaration, message: str) -> None:
+        if self._progress and not declared.in_set:
+            self._progress(declared, declared.scrub(message))
 
     def judge(self, declared: Declaration, changes: list[Change]) -> None:
         """Tells a report that the thing exists and how it would change, before that is perhaps refused."""
@@ -50,8 +107,10 @@ class Run:
         if subject in self._warned:
             return
         self._warned.add(subject)
-        if self.journal is None:
-            self._warn(declared, declared.scrub(f"{declared}: {message}"))
+        if self.journal is None and declared.in_set and once_for is None:
+            self.topic_warnings.setdefault(declared.owner, []).append((declared.name, declared.scrub(message)))
+        elif self.journal is None:
+            self.say(declared, declared.scrub(f"{declared}: {message}"))
         elif once_for is None:
             self.journal.note(declared, Finding(warnings=(declared.scrub(message),)))
         else:

@@ -1,7 +1,8 @@
 """A resource's form in Pulumi state. It is a stored format: what an earlier release wrote must still open.
 
 State is the inputs under their own keys (only there does the engine keep them secret), the outputs, and
-under `__truing`, which Pulumi leaves out of its diffs, whatever else a later run needs.
+under `__truing`, which Pulumi leaves out of its diffs, whatever else a later run needs. A set's notes on its topics are
+under `__members`, so that they can be secret by themselves.
 """
 
 from typing import Any
@@ -15,43 +16,59 @@ from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Op
 from truing_provider.lifecycle.owner import Owner
 
 NOTES = "__truing"
+MEMBERS = "__members"
 FORMAT = 1
 
 _OUTPUTS = ("uid", "status", "failure")
 
 
 def notes_of(type_name: str, owner: Owner, options: Options) -> Json:
+    return {"format": FORMAT, "type": type_name, "owner": owner.to_json()} | options_noted(options)
+
+
+def options_noted(options: Options) -> Json:
     optional = {
         "timeouts": dict(options.timeouts),
         "ignoreChanges": list(options.ignore_changes),
         "retainOnDelete": options.retain_on_delete,
         "secrets": [list(path) for path in options.secrets],
     }
-    notes = {"format": FORMAT, "type": type_name, "owner": owner.to_json()}
-    return notes | {key: value for key, value in optional.items() if value}
+    return {key: value for key, value in optional.items() if value}
 
 
-def declaration_from(notes: Json, inputs: Json, cluster: ClusterChoice) -> Declaration:
-    if notes["format"] > FORMAT or notes["type"] not in RESOURCE_TYPES:
-        raise TruingError("this stack was written by a newer pulumi-truing; upgrade the package")
-    options = Options(
+def options_from(notes: Json) -> Options:
+    return Options(
         timeouts=notes.get("timeouts", {}),
         ignore_changes=tuple(notes.get("ignoreChanges", ())),
         retain_on_delete=notes.get("retainOnDelete", False),
         secrets=tuple(tuple(path) for path in notes.get("secrets", ())),
     )
-    owner = Owner.from_json(notes["owner"])
+
+
+def declaration_from(notes: Json, inputs: Json, cluster: ClusterChoice) -> Declaration:
+    if notes["format"] > FORMAT or notes["type"] not in RESOURCE_TYPES:
+        raise TruingError("this stack was written by a newer pulumi-truing; upgrade the package")
+    owner, options = Owner.from_json(notes["owner"]), options_from(notes)
     return Declaration(type=RESOURCE_TYPES[notes["type"]], owner=owner, inputs=inputs, options=options, cluster=cluster)
 
 
 def to_state(recorded: Recorded) -> Json:
     declared = recorded.declared
     outputs = {"uid": recorded.uid, "status": declared.scrub(recorded.status), "failure": recorded.failure}
+    outputs[MEMBERS] = recorded.members
     exact: list[Path] = []
     state: Json = carried(declared.inputs | {key: value for key, value in outputs.items() if value}, exact)
-    facts = {"token": recorded.token, "cluster": recorded.cluster, "exact": [list(path) for path in exact]}
+    facts: Json = {"token": recorded.token, "cluster": recorded.cluster, "exact": [list(path) for path in exact]}
+    facts["imported"] = recorded.imported
     notes = notes_of(declared.type.name, declared.owner, declared.options)
     return state | {NOTES: notes | {key: value for key, value in facts.items() if value}}
+
+
+def secrets_in_state(recorded: Recorded) -> tuple[Path, ...]:
+    secrets, members = recorded.declared.options.secrets, recorded.members or {}
+    if ("topics",) in secrets:
+        return (*secrets, (MEMBERS,))
+    return (*secrets, *((MEMBERS, "apart", name) for name, each in members.get("apart", {}).items() if each["secrets"]))
 
 
 def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
@@ -61,11 +78,13 @@ def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
         for step in parents:
             holder = holder[step]
         holder[last] = int(holder[last])
-    inputs = {key: value for key, value in state.items() if key != NOTES and key not in _OUTPUTS}
+    inputs = {key: value for key, value in state.items() if key not in (NOTES, MEMBERS, *_OUTPUTS)}
     return Recorded(
         declared=declaration_from(notes, inputs, cluster),
         token=notes.get("token"),
         cluster=notes.get("cluster"),
+        imported=notes.get("imported", False),
+        members=state.get(MEMBERS),
         **{key: state.get(key) for key in _OUTPUTS},
     )
 

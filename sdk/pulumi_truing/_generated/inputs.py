@@ -1159,3 +1159,172 @@ class TopicConfigArgsDict(TypedDict, total=False):
     """The size of the largest message that the topic accepts. 1,024 to 104,857,600. The default is 1048576."""
     custom: Input[Mapping[str, Input[str]]] | None
     """Further settings, passed to the brokers under these keys."""
+
+
+class TopicSetConfigArgs(Args):
+    """How a topic stores and discards messages. Bounds and defaults are those of a Topic or a BrokerTopic."""
+
+    def __init__(
+        self,
+        *,
+        message_timestamp_enabled: Input[bool] | None = None,
+        message_timestamp_type: Input[Literal["CreateTime", "LogAppendTime"]] | pulumi.Output[str] | None = None,
+        idempotent_writes: Input[bool] | None = None,
+        flush_interval_ms: Input[int] | None = None,
+        retention_ms: Input[int] | None = None,
+        retention_bytes: Input[int] | None = None,
+        segment_bytes: Input[int] | None = None,
+        cleanup_policy: Input[Literal["delete", "compact", "delete,compact", "compact,delete"]]
+        | pulumi.Output[str]
+        | None = None,
+        compression_type: Input[Literal["none", "gzip", "snappy", "lz4", "zstd", "producer"]]
+        | pulumi.Output[str]
+        | None = None,
+        min_insync_replicas: Input[int] | None = None,
+        max_message_bytes: Input[int] | None = None,
+        custom: Input[Mapping[str, Input[str]]] | None = None,
+    ) -> None:
+        """How a topic stores and discards messages. Bounds and defaults are those of a Topic or a BrokerTopic.
+
+        :param message_timestamp_enabled: Whether each message carries a timestamp.
+        :param message_timestamp_type: Whose clock stamps a message: the producer's or the broker's. One of
+            "CreateTime", "LogAppendTime".
+        :param idempotent_writes: Whether a write that is retried is stored only once.
+        :param flush_interval_ms: Milliseconds between flushes to disk; 0 schedules none. 0 to 86,400,000.
+        :param retention_ms: How long a message is kept, in milliseconds; -1 is for ever. At least -1.
+        :param retention_bytes: How many bytes a partition keeps; -1 is unlimited. At least -1.
+        :param segment_bytes: The size at which a partition starts a new log file. At least 1,024.
+        :param cleanup_policy: What is discarded: messages past retention (delete), all but each key's latest
+            (compact), or both. One of "delete", "compact", "delete,compact", "compact,delete".
+        :param compression_type: How stored messages are compressed; producer keeps them as they were sent. One
+            of "none", "gzip", "snappy", "lz4", "zstd", "producer".
+        :param min_insync_replicas: How many replicas must have a write before it is acknowledged. At least 1.
+        :param max_message_bytes: The size of the largest message that the topic accepts. At least 1.
+        :param custom: Further settings, passed to the brokers under these keys.
+        """
+        super().__init__(
+            {
+                "message_timestamp_enabled": message_timestamp_enabled,
+                "message_timestamp_type": message_timestamp_type,
+                "idempotent_writes": idempotent_writes,
+                "flush_interval_ms": flush_interval_ms,
+                "retention_ms": retention_ms,
+                "retention_bytes": retention_bytes,
+                "segment_bytes": segment_bytes,
+                "cleanup_policy": cleanup_policy,
+                "compression_type": compression_type,
+                "min_insync_replicas": min_insync_replicas,
+                "max_message_bytes": max_message_bytes,
+                "custom": custom,
+            }
+        )
+
+
+class TopicSetConfigArgsDict(TypedDict, total=False):
+    """How a topic stores and discards messages. Bounds and defaults are those of a Topic or a BrokerTopic."""
+
+    message_timestamp_enabled: Input[bool] | None
+    """Whether each message carries a timestamp."""
+    message_timestamp_type: Input[Literal["CreateTime", "LogAppendTime"]] | pulumi.Output[str] | None
+    """Whose clock stamps a message: the producer's or the broker's. One of "CreateTime", "LogAppendTime"."""
+    idempotent_writes: Input[bool] | None
+    """Whether a write that is retried is stored only once."""
+    flush_interval_ms: Input[int] | None
+    """Milliseconds between flushes to disk; 0 schedules none. 0 to 86,400,000."""
+    retention_ms: Input[int] | None
+    """How long a message is kept, in milliseconds; -1 is for ever. At least -1."""
+    retention_bytes: Input[int] | None
+    """How many bytes a partition keeps; -1 is unlimited. At least -1."""
+    segment_bytes: Input[int] | None
+    """The size at which a partition starts a new log file. At least 1,024."""
+    cleanup_policy: Input[Literal["delete", "compact", "delete,compact", "compact,delete"]] | pulumi.Output[str] | None
+    """What is discarded: messages past retention (delete), all but each key's latest (compact), or both. One of
+    "delete", "compact", "delete,compact", "compact,delete".
+    """
+    compression_type: Input[Literal["none", "gzip", "snappy", "lz4", "zstd", "producer"]] | pulumi.Output[str] | None
+    """How stored messages are compressed; producer keeps them as they were sent. One of "none", "gzip", "snappy",
+    "lz4", "zstd", "producer".
+    """
+    min_insync_replicas: Input[int] | None
+    """How many replicas must have a write before it is acknowledged. At least 1."""
+    max_message_bytes: Input[int] | None
+    """The size of the largest message that the topic accepts. At least 1."""
+    custom: Input[Mapping[str, Input[str]]] | None
+    """Further settings, passed to the brokers under these keys."""
+
+
+class TopicSetEntryArgs(Args):
+    """One topic of a set. It is a Topic if the set has `cluster_ref`, and a BrokerTopic if it has `brokers`."""
+
+    def __init__(
+        self,
+        *,
+        partitions: Input[int] | None = None,
+        replication_factor: Input[int] | None = None,
+        config: Input[TopicSetConfigArgs | TopicSetConfigArgsDict] | None = None,
+        acls: Input[Sequence[Input[TopicAclArgs | TopicAclArgsDict]]] | None = None,
+        delete_on_remove: Input[bool] | None = None,
+        topic_labels: Input[Mapping[str, Input[str]]] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+    ) -> None:
+        """One topic of a set. It is a Topic if the set has `cluster_ref`, and a BrokerTopic if it has `brokers`.
+
+        :param partitions: How many partitions the topic has. It can grow but not shrink. 1 to 100,000.
+        :param replication_factor: How many brokers hold a copy of each partition. 1 to 32,767.
+        :param config: How the topic stores and discards messages.
+        :param acls: Who may do what with the topic.
+        :param delete_on_remove: Whether removing this also deletes the topic and its messages.
+        :param topic_labels: Labels that describe the topic itself.
+        :param wait: Whether `up` waits until the resource is ready.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        """
+        super().__init__(
+            {
+                "partitions": partitions,
+                "replication_factor": replication_factor,
+                "config": config,
+                "acls": acls,
+                "delete_on_remove": delete_on_remove,
+                "topic_labels": topic_labels,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "labels": labels,
+                "annotations": annotations,
+            }
+        )
+
+
+class TopicSetEntryArgsDict(TypedDict, total=False):
+    """One topic of a set. It is a Topic if the set has `cluster_ref`, and a BrokerTopic if it has `brokers`."""
+
+    partitions: Input[int] | None
+    """How many partitions the topic has. It can grow but not shrink. 1 to 100,000."""
+    replication_factor: Input[int] | None
+    """How many brokers hold a copy of each partition. 1 to 32,767."""
+    config: Input[TopicSetConfigArgs | TopicSetConfigArgsDict] | None
+    """How the topic stores and discards messages."""
+    acls: Input[Sequence[Input[TopicAclArgs | TopicAclArgsDict]]] | None
+    """Who may do what with the topic."""
+    delete_on_remove: Input[bool] | None
+    """Whether removing this also deletes the topic and its messages."""
+    topic_labels: Input[Mapping[str, Input[str]]] | None
+    """Labels that describe the topic itself."""
+    wait: Input[bool] | None
+    """Whether `up` waits until the resource is ready."""
+    adopt: Input[bool | Literal["force"]] | None
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: Input[bool] | None
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    labels: Input[Mapping[str, Input[str]]] | None
+    """Labels on the object. Those that others set stay."""
+    annotations: Input[Mapping[str, Input[str]]] | None
+    """Annotations on the object. Those that others set stay."""

@@ -581,6 +581,107 @@ class TopicConfig(Record):
     """Further settings, passed to the brokers under these keys."""
 
 
+class TopicInfo(Record):
+    """A topic as it is live. What its object or its brokers do not tell is absent."""
+
+    name: str
+    """The topic's name."""
+    namespace: str | None
+    """Its object's namespace."""
+    cluster_ref: ClusterRef | None
+    """The cluster that its object names."""
+    partitions: int
+    """How many partitions its object declares, or its brokers report."""
+    config: TopicSetConfig
+    """How it stores and discards messages."""
+    ready: bool
+    """Whether its object is Ready at its current generation, or every broker has it."""
+    stack: str | None
+    """The stack that owns its object, as organization/project/stack."""
+    replication_factor: int | None
+    """How many brokers hold a copy of each partition."""
+    acls: Sequence[TopicAcl] | None
+    """Who may do what with the topic."""
+    topic_labels: Mapping[str, str] | None
+    """Labels that describe the topic itself."""
+
+
+class TopicListing(Record):
+    """Topics as they are live, sorted by name."""
+
+    names: Sequence[str]
+    """Their names."""
+    topics: Sequence[TopicInfo]
+    """The topics."""
+
+
+class TopicSetConfig(Record):
+    """How a topic stores and discards messages. Bounds and defaults are those of a Topic or a BrokerTopic."""
+
+    message_timestamp_enabled: bool | None
+    """Whether each message carries a timestamp."""
+    message_timestamp_type: Literal["CreateTime", "LogAppendTime"] | None
+    """Whose clock stamps a message: the producer's or the broker's."""
+    idempotent_writes: bool | None
+    """Whether a write that is retried is stored only once."""
+    flush_interval_ms: int | None
+    """Milliseconds between flushes to disk; 0 schedules none."""
+    retention_ms: int | None
+    """How long a message is kept, in milliseconds; -1 is for ever."""
+    retention_bytes: int | None
+    """How many bytes a partition keeps; -1 is unlimited."""
+    segment_bytes: int | None
+    """The size at which a partition starts a new log file."""
+    cleanup_policy: Literal["delete", "compact", "delete,compact", "compact,delete"] | None
+    """What is discarded: messages past retention (delete), all but each key's latest (compact), or both."""
+    compression_type: Literal["none", "gzip", "snappy", "lz4", "zstd", "producer"] | None
+    """How stored messages are compressed; producer keeps them as they were sent."""
+    min_insync_replicas: int | None
+    """How many replicas must have a write before it is acknowledged."""
+    max_message_bytes: int | None
+    """The size of the largest message that the topic accepts."""
+    custom: Mapping[str, str] | None
+    """Further settings, passed to the brokers under these keys."""
+
+
+class TopicSetEntry(Record):
+    """One topic of a set. It is a Topic if the set has `cluster_ref`, and a BrokerTopic if it has `brokers`."""
+
+    partitions: int | None
+    """How many partitions the topic has. It can grow but not shrink."""
+    replication_factor: int | None
+    """How many brokers hold a copy of each partition."""
+    config: TopicSetConfig | None
+    """How the topic stores and discards messages."""
+    acls: Sequence[TopicAcl] | None
+    """Who may do what with the topic."""
+    delete_on_remove: bool | None
+    """Whether removing this also deletes the topic and its messages."""
+    topic_labels: Mapping[str, str] | None
+    """Labels that describe the topic itself."""
+    wait: bool | None
+    """Whether `up` waits until the resource is ready."""
+    adopt: bool | Literal["force"] | None
+    """Whether to take over one that already exists; "force" takes it from another stack too."""
+    allow_data_loss: bool | None
+    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    labels: Mapping[str, str] | None
+    """Labels on the object. Those that others set stay."""
+    annotations: Mapping[str, str] | None
+    """Annotations on the object. Those that others set stay."""
+
+
+class TopicSetStatus(Record):
+    """How the last run left a set."""
+
+    topic_count: int
+    """How many topics the set holds."""
+    failed_count: int
+    """How many are not as declared, and are left for the next `up`."""
+    conditions: Sequence[Condition]
+    """Which settings the brokers do not enforce."""
+
+
 class WatchRuleStatus(Record):
     """What the operator last saw of a rule."""
 

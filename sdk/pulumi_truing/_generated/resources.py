@@ -63,6 +63,8 @@ from pulumi_truing._generated.inputs import (
     TopicAclArgsDict,
     TopicConfigArgs,
     TopicConfigArgsDict,
+    TopicSetEntryArgs,
+    TopicSetEntryArgsDict,
 )
 from pulumi_truing._resource import Resource
 
@@ -264,6 +266,101 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
                 "name": name,
                 "tls": tls,
                 "auth": auth,
+            },
+            opts,
+        )
+
+
+class TopicSet(Resource, resource_type="TopicSet"):
+    """Many topics as one Pulumi resource: RivvenTopic objects with `cluster_ref`, or topics on `brokers`."""
+
+    if TYPE_CHECKING:
+        topics: pulumi.Output[Mapping[str, outputs.TopicSetEntry]]
+        """The topics by name. Removing one deletes it, under a Topic's guards."""
+        defaults: pulumi.Output[outputs.TopicSetEntry | None]
+        """What each topic has unless it says otherwise. Maps merge by key, and lists are replaced."""
+        cluster_ref: pulumi.Output[outputs.ClusterRef | None]
+        """The cluster that holds the topics, which are then RivvenTopic objects."""
+        wait: pulumi.Output[bool]
+        """Whether `up` waits until the resource is ready."""
+        adopt: pulumi.Output[bool | Literal["force"]]
+        """Whether to take over one that already exists; "force" takes it from another stack too."""
+        allow_data_loss: pulumi.Output[bool]
+        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        name: pulumi.Output[str]
+        """The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name."""
+        brokers: pulumi.Output[Sequence[str] | None]
+        """Every broker of the cluster, as host:port, to go there without Kubernetes."""
+        tls: pulumi.Output[outputs.BrokerTls | None]
+        """TLS towards the brokers; when omitted, plain TCP."""
+        auth: pulumi.Output[outputs.BrokerAuth | None]
+        """How to log in; when omitted, no login is made."""
+        namespace: pulumi.Output[str | None]
+        """The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's."""
+        labels: pulumi.Output[Mapping[str, str] | None]
+        """Labels on the object. Those that others set stay."""
+        annotations: pulumi.Output[Mapping[str, str] | None]
+        """Annotations on the object. Those that others set stay."""
+        status: pulumi.Output[outputs.TopicSetStatus | None]
+        """How the last run left the set."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        topics: Input[Mapping[str, Input[TopicSetEntryArgs | TopicSetEntryArgsDict]]],
+        defaults: Input[TopicSetEntryArgs | TopicSetEntryArgsDict] | None = None,
+        cluster_ref: Input[str | ClusterRefArgs | ClusterRefArgsDict | pulumi.CustomResource] | None = None,
+        wait: Input[bool] | None = None,
+        adopt: Input[bool | Literal["force"]] | None = None,
+        allow_data_loss: Input[bool] | None = None,
+        name: Input[str] | None = None,
+        brokers: Input[Sequence[Input[str]]] | None = None,
+        tls: Input[BrokerTlsArgs | BrokerTlsArgsDict] | None = None,
+        auth: Input[BrokerAuthArgs | BrokerAuthArgsDict] | None = None,
+        namespace: Input[str] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        annotations: Input[Mapping[str, Input[str]]] | None = None,
+    ) -> None:
+        """Many topics as one Pulumi resource: RivvenTopic objects with `cluster_ref`, or topics on `brokers`.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param opts: Pulumi's options for the resource.
+        :param topics: The topics by name. Removing one deletes it, under a Topic's guards. At most 25,000
+            entries.
+        :param defaults: What each topic has unless it says otherwise. Maps merge by key, and lists are
+            replaced.
+        :param cluster_ref: The cluster that holds the topics, which are then RivvenTopic objects.
+        :param wait: Whether `up` waits until the resource is ready. The default is true.
+        :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
+            default is false.
+        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
+            refused. The default is false.
+        :param name: The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name. Not empty.
+        :param brokers: Every broker of the cluster, as host:port, to go there without Kubernetes.
+        :param tls: TLS towards the brokers; when omitted, plain TCP.
+        :param auth: How to log in; when omitted, no login is made.
+        :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.
+        :param labels: Labels on the object. Those that others set stay.
+        :param annotations: Annotations on the object. Those that others set stay.
+        """
+        super().__init__(
+            resource_name,
+            {
+                "topics": topics,
+                "defaults": defaults,
+                "cluster_ref": cluster_ref,
+                "wait": wait,
+                "adopt": adopt,
+                "allow_data_loss": allow_data_loss,
+                "name": name,
+                "brokers": brokers,
+                "tls": tls,
+                "auth": auth,
+                "namespace": namespace,
+                "labels": labels,
+                "annotations": annotations,
             },
             opts,
         )

@@ -19,7 +19,8 @@ _SINGLE_READS = 16
 # Long enough that a thousand resources do not each wait for a dead server.
 _FAILURE_SECONDS = 15.0
 # Short, since the same `up` may be installing the CRD.
-_SCHEMA_SECONDS = 2.0
+_RECENT_SECONDS = 2.0
+_CONNECTIONS = 32
 
 
 class WrongCluster(TruingError):
@@ -28,7 +29,8 @@ class WrongCluster(TruingError):
 
 class Cluster:
     def __init__(self, connection: Connection) -> None:
-        self.client = Client(connection, field_manager="truing")
+        self.client = Client(connection, field_manager="truing", max_connections=_CONNECTIONS)
+        self.turn = asyncio.Semaphore(_CONNECTIONS)  # a write that waits here can still be called off
         self.server = connection.server
         self.namespace = connection.namespace
         self._ca = connection.ca_fingerprint
@@ -56,9 +58,16 @@ class Cluster:
         """The served schema of the kind's spec, or None if the kind is not served."""
         schema = await self._once(resource, lambda: self.client.schema(resource))
         if schema is None or recent:
-            schema = await self._once(resource, lambda: self.client.schema(resource), within=_SCHEMA_SECONDS)
+            schema = await self._once(resource, lambda: self.client.schema(resource), within=_RECENT_SECONDS)
         spec: Json | None = schema.get("properties", {}).get("spec") if schema else None
         return spec
+
+    async def recent(self, resource: Resource, namespace: str, name: str) -> Json | None:
+        """An object that many resources ask for at once."""
+        question = resource, namespace, name
+        return await self._once(
+            question, lambda: self.client.find(resource, name, namespace=namespace), within=_RECENT_SECONDS
+        )
 
     async def glance(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
         """The object as of a moment ago: good for planning, but not to write or to forget by."""
@@ -102,7 +111,7 @@ class Cluster:
         if task is None:
             task = asyncio.create_task(answer())
             self._answers[question] = 0.0, task
-        answered: T = await asyncio.shield(task)
+        answered: T = task.result() if task.done() else await asyncio.shield(task)
         return answered
 
 

@@ -52,7 +52,9 @@ class Objects:
                 return []
             if problems := await rehearsal.dropped_fields(cluster, declared):
                 return problems
-            if not addressed:
+            # When it is applied at once, the write finds the same, unless something is deleted before it.
+            is_plain_create = declared.program.applying and key_of(declared) not in self._run.replacing
+            if not addressed or is_plain_create:
                 return []
             live = await cluster.glance(resource_for(declared), declared.namespace, declared.name)
             if live is None or key_of(declared) in self._run.recreating or _is_going(live):
@@ -80,7 +82,7 @@ class Objects:
             data_guard.warn_of_risks(self._run, declared, changes)
             return attrs.evolve(diff, changes=changes, reapply=reapply)
         data_guard.refuse_replacement(declared, old, forcing)
-        self._run.replacing.add(key_of(old))
+        self._run.replacing.update((key_of(declared), key_of(old)))
         if not moves:
             self._run.recreating.add(key_of(declared))
         # The newer of two objects loses to the older for a path, a branch or a topic, so the old one goes first.
@@ -88,18 +90,18 @@ class Objects:
         keys = sorted({str(change.path[0]) for change in forcing})
         return attrs.evolve(diff, changes=changes, replace_keys=keys, delete_first=delete_first)
 
-    async def create(self, declared: Declaration) -> Recorded:
+    async def create(self, declared: Declaration, token: str) -> Recorded:
         cluster = self._clusters.chosen(declared.cluster)
         identity = await cluster.identity()
-        token = new_token()
         applied = await self._write(cluster, declared, None, token)
         return await self._settle(
             cluster, Recorded(declared=declared, token=token, cluster=identity), applied, "create"
         )
 
     async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
-        updated = attrs.evolve(recorded, declared=declared, failure=None)
-        if not diff.changes and not diff.reapply and not _mark_changes(declared, recorded):
+        token = new_token() if recorded.imported or not recorded.token else recorded.token
+        updated = attrs.evolve(recorded, declared=declared, token=token, imported=False, failure=None)
+        if not (diff.changes or diff.reapply or recorded.imported or _mark_changes(declared, recorded)):
             needs_marking = False
             with self._clusters.if_reachable(declared):
                 cluster = self._clusters.chosen(declared.cluster)
@@ -110,7 +112,7 @@ class Objects:
         cluster = self._clusters.chosen(declared.cluster)
         updated = attrs.evolve(updated, cluster=await cluster.confirm(recorded.cluster))
         try:
-            applied = await self._write(cluster, declared, recorded, recorded.token or new_token())
+            applied = await self._write(cluster, declared, recorded, token)
         except KubeError as error:
             if isinstance(error, ApiError) and error.status < 500:
                 raise
@@ -133,13 +135,33 @@ class Objects:
             return await _observed(cluster, recorded, live)
         return None
 
+    async def discover(self, declared: Declaration) -> Recorded | None:
+        declared, _ = self.complete(declared, {})
+        cluster = self._clusters.chosen(declared.cluster)
+        if (live := await _find(cluster, declared)) is None:
+            return None
+        token = mark.token if (mark := Mark.of(live)) else None
+        uid, identity = live["metadata"]["uid"], await cluster.identity()
+        return await _observed(
+            cluster, Recorded(declared=declared, uid=uid, token=token, cluster=identity, imported=True), live
+        )
+
+    async def permit_import(self, declared: Declaration) -> None:
+        if live := await _find(self._clusters.chosen(declared.cluster), declared):
+            adopt = declared.inputs.get("adopt") or True
+            ownership.refuse_taking(declared.with_inputs(declared.inputs | {"adopt": adopt}), live)
+
     async def delete(self, recorded: Recorded) -> None:
         declared = recorded.declared
+        # An heir that was imported, or whose write failed, has not renewed the token.
+        heir = self._run.claimant([place_of(recorded.cluster or {}, declared)])
+        if heir and key_of(heir) != key_of(declared) and key_of(heir) not in self._run.recreating:
+            return
         with self._clusters.never_assuming_gone(recorded):
             cluster = await self._clusters.recorded(recorded)
             if (deleted := await self._begin_deletion(cluster, recorded)) is not None:
                 live = cluster.watching(resource_for(declared), declared.namespace)
-                await waiting.until_gone(live, deleted, declared.options.timeout("delete"))
+                await waiting.until_gone(self._run, declared, "delete", live, deleted)
 
     async def close(self) -> None:
         await self._clusters.close()
@@ -171,7 +193,10 @@ class Objects:
                 return True
             self._warn_of_loss(declared, stack)
             return False
-        return not ownership.holds(recorded, live)
+        mark = Mark.of(live)  # an import leaves that of the stack which released the object
+        return not ownership.holds(recorded, live) or (
+            mark is not None and mark.owner.stack_name != declared.owner.stack_name
+        )
 
     async def _judge_write(
         self, cluster: Cluster, declared: Declaration, recorded: Recorded | None, live: Json
@@ -192,11 +217,15 @@ class Objects:
         for _ in range(_ATTEMPTS):
             if live is not None and _is_going(live):
                 watch = cluster.watching(resource_for(declared), declared.namespace)
-                await waiting.until_gone(watch, live, declared.options.timeout("update" if recorded else "create"))
+                await waiting.until_gone(self._run, declared, "update" if recorded else "create", watch, live)
                 live = None
             wanted, changes = await self._judge_write(cluster, declared, recorded, live) if live else (declared, [])
+            if recorded is None:
+                data_guard.warn_of_risks(self._run, wanted, changes)
             try:
-                return await apply(cluster.client, wanted, mark, live, changes)
+                async with cluster.turn:
+                    self._run.refuse_if_cancelled()
+                    return await apply(cluster.client, wanted, mark, live, changes)
             except Conflict:
                 pass
             except NotFound as error:
@@ -210,7 +239,7 @@ class Objects:
         declared, failure = recorded.declared, None
         if declared.inputs.get("wait", True):
             watch = cluster.watching(resource_for(declared), declared.namespace)
-            live, failure = await waiting.until_ready(watch, live, declared.options.timeout(operation))
+            live, failure = await waiting.until_ready(self._run, declared, operation, watch, live)
         recorded = attrs.evolve(recorded, uid=live["metadata"]["uid"], status=live.get("status"), failure=failure)
         try:
             observed = await _observed(cluster, recorded, live)
@@ -227,8 +256,11 @@ class Objects:
     async def _begin_deletion(self, cluster: Cluster, recorded: Recorded) -> Json | None:
         """The object, if it has yet to go."""
         declared, guarded = recorded.declared, None
-        for _ in range(_ATTEMPTS):
-            live = await _find(cluster, declared)
+        # The delete names the version that was judged, so a glance will do, but not to forget the object by.
+        glanced = await cluster.glance(resource_for(declared), declared.namespace, declared.name)
+        for attempt in range(_ATTEMPTS):
+            is_good = attempt == 0 and glanced is not None and ownership.holds(recorded, glanced)
+            live = glanced if is_good else await _find(cluster, declared)
             if live is None or not ownership.holds(recorded, live):
                 if live is not None and (
                     (mark := Mark.of(live)) is None or ownership.lost_to(declared, recorded, live)
@@ -245,13 +277,15 @@ class Objects:
                 await self._guard_data(cluster, recorded, live)
                 guarded = metadata["generation"]
             try:
-                answer = await cluster.client.delete(
-                    resource_for(declared),
-                    declared.name,
-                    namespace=declared.namespace,
-                    uid=recorded.uid,
-                    resource_version=metadata["resourceVersion"],
-                )
+                async with cluster.turn:
+                    self._run.refuse_if_cancelled()
+                    answer = await cluster.client.delete(
+                        resource_for(declared),
+                        declared.name,
+                        namespace=declared.namespace,
+                        uid=recorded.uid,
+                        resource_version=metadata["resourceVersion"],
+                    )
             except (Conflict, NotFound):
                 continue
             return answer if answer.get("metadata", {}).get("finalizers") else None
@@ -263,9 +297,7 @@ class Objects:
             return
         # A replace was judged at its diff, unless it was let through for the sake of `delete_on_remove=False`.
         if key_of(declared) not in self._run.replacing or declared.inputs.get("deleteOnRemove") is False:
-            await data_guard.refuse_deletion(
-                declared, lambda: topic_data.count_messages(cluster.client, self._brokers, live)
-            )
+            await data_guard.refuse_deletion(declared, lambda: topic_data.count_messages(cluster, self._brokers, live))
 
     def _warn_of_loss(self, declared: Declaration, stack: str) -> None:
         self._run.warn(declared, f"its object now belongs to the stack {stack}; remove the resource from this program")

@@ -13,7 +13,7 @@ def mark_for(declared: Declaration, token: str) -> Mark:
 def holds(recorded: Recorded, live: Json) -> bool:
     """Whether `live` is the very object that state recorded, and nothing has taken it since."""
     mark = Mark.of(live)
-    return live["metadata"]["uid"] == recorded.uid and mark is not None and mark.token == recorded.token
+    return live["metadata"]["uid"] == recorded.uid and (mark.token if mark else None) == recorded.token
 
 
 def lost_to(declared: Declaration, recorded: Recorded, live: Json) -> str | None:

@@ -4,8 +4,9 @@ from truing.brokers import ClusterClient, ClusterClients
 from truing.brokers.locating import access_for
 from truing.errors import TruingError
 from truing.kinds import RivvenCluster, resource_of
-from truing.kube import Client, Json
+from truing.kube import Json
 from truing.kube.builtin import SECRETS
+from truing_provider.lifecycle.kubernetes.cluster import Cluster
 
 
 def partitions_to_keep(live: Json, *, last_run_failed: bool) -> int:
@@ -23,22 +24,22 @@ def shortfall(live: Json) -> str | None:
     return None
 
 
-async def count_messages(client: Client, brokers: ClusterClients, live: Json) -> int:
+async def count_messages(kubernetes: Cluster, brokers: ClusterClients, live: Json) -> int:
     """How many messages go if the object is deleted. Raises if that cannot be read."""
-    found = await brokers_of(client, brokers, live)
+    found = await brokers_of(kubernetes, brokers, live)
     return await found.count_messages(live["metadata"]["name"]) if found else 0
 
 
-async def brokers_of(client: Client, brokers: ClusterClients, live: Json) -> ClusterClient | None:
+async def brokers_of(kubernetes: Cluster, brokers: ClusterClients, live: Json) -> ClusterClient | None:
     reference = live["spec"]["clusterRef"]
     namespace = reference.get("namespace") or live["metadata"]["namespace"]
-    cluster = await client.find(resource_of(RivvenCluster), reference["name"], namespace=namespace)
+    cluster = await kubernetes.recent(resource_of(RivvenCluster), namespace, reference["name"])
     if cluster is None:
         if not (live.get("status") or {}).get("topicExists"):
             return None  # it has no brokers, and never had a topic on any
         raise TruingError(f"the RivvenCluster {namespace}/{reference['name']} does not exist")
 
     async def read_secret(namespace: str, name: str) -> Json | None:
-        return await client.find(SECRETS, name, namespace=namespace)
+        return await kubernetes.recent(SECRETS, namespace, name)
 
     return brokers.get(await access_for(cluster, read_secret))

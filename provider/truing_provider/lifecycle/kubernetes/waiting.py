@@ -5,20 +5,25 @@ import contextlib
 
 from truing.errors import TruingError
 from truing.kube import Json
+from truing_provider.lifecycle.declaration import Declaration, Operation
 from truing_provider.lifecycle.kubernetes.live_objects import LiveObjects
 from truing_provider.lifecycle.kubernetes.readiness import readiness
+from truing_provider.lifecycle.run import Run
 
 # A stall often clears by itself, when a referent or a grant arrives a moment later.
 STALL_SECONDS = 15.0
 
 
-async def until_ready(live: LiveObjects, applied: Json, timeout: float) -> tuple[Json, str | None]:
+async def until_ready(
+    run: Run, declared: Declaration, operation: Operation, live: LiveObjects, applied: Json
+) -> tuple[Json, str | None]:
     """The object as last seen, and why it is not ready, if it is not."""
     clock = asyncio.get_running_loop().time
-    deadline = clock() + timeout
+    deadline = clock() + (timeout := declared.options.timeout(operation))
+    told = None
     stall: tuple[int, float] | None = None  # the generation that stalled, and when to give up on it
     seen = applied
-    with live.listening(applied["metadata"]["name"]) as news:
+    with live.listening(applied["metadata"]["name"]) as news, run.interrupting(news):
         while True:
             if (latest := _latest(live, seen)) is None or latest["metadata"].get("deletionTimestamp"):
                 return seen, "it was deleted while waiting to be ready"
@@ -26,6 +31,10 @@ async def until_ready(live: LiveObjects, applied: Json, timeout: float) -> tuple
             verdict = readiness(seen)
             if verdict.state == "ready":
                 return seen, None
+            if run.cancelled:
+                return seen, f"the run was cancelled while it was not yet ready; last seen: {verdict.detail}"
+            if told != verdict.detail:
+                run.progress(declared, f"waiting to be ready: {(told := verdict.detail)}")
             if live.given_up:
                 return seen, f"it cannot be watched ({live.trouble}). Allow list and watch, or pass wait=False"
             if verdict.state != "stalled":
@@ -45,15 +54,20 @@ async def until_ready(live: LiveObjects, applied: Json, timeout: float) -> tuple
     return seen, failure
 
 
-async def until_gone(live: LiveObjects, deleted: Json, timeout: float) -> None:
+async def until_gone(run: Run, declared: Declaration, operation: Operation, live: LiveObjects, deleted: Json) -> None:
     clock = asyncio.get_running_loop().time
-    deadline = clock() + timeout
-    with live.listening(deleted["metadata"]["name"]) as news:
+    deadline = clock() + (timeout := declared.options.timeout(operation))
+    told = None
+    with live.listening(deleted["metadata"]["name"]) as news, run.interrupting(news):
         while (seen := _latest(live, deleted)) is not None:
+            finalizers = ", ".join(seen["metadata"].get("finalizers", ()))
+            if run.cancelled:
+                raise TruingError(f"its deletion has begun, and the run was cancelled while {finalizers} held it")
+            if told != finalizers:
+                run.progress(declared, f"waiting to be deleted: held by {(told := finalizers)}")
             if live.given_up:
                 raise TruingError(f"its deletion has begun, but cannot be watched ({live.trouble})")
             if clock() >= deadline:
-                finalizers = ", ".join(seen["metadata"].get("finalizers", ()))
                 cause = f"the finalizer {finalizers} holds it" if finalizers else f"the watch failed ({live.trouble})"
                 raise TruingError(
                     f"it was still there {timeout:g} s after its deletion began: {cause}; last seen: "

@@ -1,0 +1,1 @@
+"""TopicSet: one Pulumi resource whose topics each go through the lifecycle of a Topic or a BrokerTopic."""

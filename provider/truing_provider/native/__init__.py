@@ -1,0 +1,1 @@
+"""The front for Pulumi's plugin protocol: the program `pulumi-resource-truing`."""

@@ -1,0 +1,3 @@
+from truing_provider.native.server import main
+
+main()

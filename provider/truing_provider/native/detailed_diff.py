@@ -1,0 +1,46 @@
+"""Tells the engine which properties differ. It prints their values itself, from state and inputs, and hides secrets."""
+
+from pulumi.runtime.proto.provider_pb2 import DiffResponse, PropertyDiff
+
+from truing.kinds.paths import Path
+from truing_provider.lifecycle.declaration import Declaration, Recorded
+from truing_provider.lifecycle.differences import Diff
+from truing_provider.lifecycle.property_paths import covers, value_at, written
+
+# The engine prints each one, and a set has thousands.
+MOST_PROPERTIES = 1000
+
+
+def response(diff: Diff, declared: Declaration, recorded: Recorded) -> DiffResponse:
+    if not diff.any:
+        return DiffResponse(changes=DiffResponse.DIFF_NONE)
+    old = recorded.declared
+    replacing = {change.path: change.path[0] in diff.replace_keys and change.replaces for change in diff.changes}
+    if diff.state_only:
+        before, after = old.settings, declared.settings
+        named = {path[0] for path in replacing}
+        replacing |= {(key,): False for key in {*before, *after} - named if before.get(key) != after.get(key)}
+    secrets = (*declared.options.secrets, *old.options.secrets)
+    details: dict[str, PropertyDiff] = {}
+    for path, replaces in sorted(replacing.items(), key=lambda item: item[1]):
+        path = _outside(secrets, path)
+        kind = "UPDATE"
+        if (had := value_at(old.inputs, path) is not None) != (value_at(declared.inputs, path) is not None):
+            kind = "DELETE" if had else "ADD"
+        if replaces or len(details) < MOST_PROPERTIES:
+            details[written(path)] = PropertyDiff(kind=f"{kind}_REPLACE" if replaces else kind)
+    if recorded.failure and diff.reapply:
+        details["failure"] = PropertyDiff(kind="DELETE")
+    return DiffResponse(
+        changes=DiffResponse.DIFF_SOME,
+        diffs=sorted({str(path[0]) for path in replacing}),
+        replaces=diff.replace_keys,
+        deleteBeforeReplace=diff.delete_first,
+        detailedDiff=details,
+        hasDetailedDiff=True,
+    )
+
+
+def _outside(secrets: tuple[Path, ...], path: Path) -> Path:
+    """The keys inside a secret are secret too."""
+    return min((secret for secret in secrets if covers(secret, path)), key=len, default=path)

@@ -1,0 +1,96 @@
+"""The engine's requests as the core's declarations and records, and back."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any, Self
+
+import attrs
+from google.protobuf.struct_pb2 import Struct
+
+from truing.errors import TruingError
+from truing.kinds.paths import Path
+from truing.kinds.shape import Field, Record
+from truing.kube import Json
+from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE
+from truing_provider.lifecycle import stored
+from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
+from truing_provider.lifecycle.owner import DEFAULT_ORGANIZATION, Owner
+from truing_provider.lifecycle.program import PROGRAM, Program
+from truing_provider.lifecycle.property_paths import covers, value_at
+from truing_provider.native import wire
+
+DEFAULTS = "__defaults"  # Pulumi's name for the list of inputs that the provider filled in
+_KUBECONFIG: Path = (CLUSTER, "kubeconfig")
+
+
+@attrs.frozen
+class Received:
+    """A resource's inputs, and beside them the properties that Pulumi hides, which go back as they came."""
+
+    declared: Declaration
+    hidden: Json = attrs.field(repr=False)
+
+    @classmethod
+    def of(cls, urn: str, struct: Struct, config: Json) -> Self:
+        """`__truing` holds the options that the engine keeps from a provider. A generated SDK sends none."""
+        inputs, secrets = wire.decode(struct)
+        hidden = {key: inputs.pop(key) for key in (stored.NOTES, CLUSTER, DEFAULTS) if key in inputs}
+        for key in (PICKLE, FAILED_AT):
+            inputs.pop(key, None)
+        notes = hidden.get(stored.NOTES, {})
+        resource_type, owner = identify(urn, notes.get("organization") or config.get("organization"))
+        secrets = [path for path in secrets if path[0] in inputs]
+        for path in _secret_fields(resource_type.name):
+            if value_at(inputs, path) is not None and not any(covers(secret, path) for secret in secrets):
+                secrets.append(path)
+        declared = Declaration(
+            type=resource_type,
+            owner=owner,
+            program=Program.from_text(inputs.pop(PROGRAM, None)),
+            inputs=inputs,
+            options=stored.options_from(notes | {"secrets": sorted(secrets, key=str)}),
+            cluster=cluster_choice(hidden.get(CLUSTER, {}), config),
+        )
+        return cls(declared, hidden)
+
+    def inputs(self, declared: Declaration) -> Struct:
+        return wire.encode(stored.carried(declared.inputs, []) | self.hidden, [*declared.options.secrets, _KUBECONFIG])
+
+    def state(self, recorded: Recorded) -> Struct:
+        """A provider's config is in state once, with the provider, and not with each resource."""
+        chosen = {CLUSTER: self.hidden[CLUSTER]} if self.hidden.get(CLUSTER) else {}
+        return wire.encode(stored.to_state(recorded) | chosen, [*stored.secrets_in_state(recorded), _KUBECONFIG])
+
+
+def recorded_from(state: Json, config: Json) -> Recorded:
+    """State is the same on both fronts, but for two properties that only the dynamic one needs."""
+    own = {key: value for key, value in state.items() if key not in (PICKLE, FAILED_AT, CLUSTER)}
+    return stored.from_state(own, cluster_choice(state.get(CLUSTER, {}), config))
+
+
+def identify(urn: str, organization: str | None) -> tuple[ResourceType, Owner]:
+    stack, project, types, name = urn.removeprefix("urn:pulumi:").split("::", 3)
+    *parents, token = types.split("$")
+    resource_type = RESOURCE_TYPES.get(token.rpartition(":")[2])
+    if resource_type is None or resource_type.token != token:
+        raise TruingError(f"{token} is not a resource type of this plugin; it has {', '.join(RESOURCE_TYPES)}")
+    return resource_type, Owner(organization or DEFAULT_ORGANIZATION, project, stack, name, tuple(parents))
+
+
+def cluster_choice(own: Json, config: Json) -> ClusterChoice:
+    """A context of one kubeconfig means nothing in another, so the two are taken from the same place."""
+    source = own if own.keys() & {"kubeconfig", "context"} else config | own
+    return ClusterChoice(**{key: source.get(key) or None for key in ("kubeconfig", "context", "namespace")})
+
+
+@functools.cache
+def _secret_fields(type_name: str) -> list[Path]:
+    def below(fields: tuple[Field, ...], path: Path) -> Iterator[Any]:
+        for field in fields:
+            if field.secret:
+                yield (*path, field.json_name)
+            elif isinstance(field.shape, Record):
+                yield from below(field.shape.fields, (*path, field.json_name))
+
+    return list(below(RESOURCE_TYPES[type_name].input_fields, ()))

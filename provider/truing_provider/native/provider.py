@@ -1,0 +1,205 @@
+"""The calls of Pulumi's provider protocol, each as a call of the lifecycle core."""
+
+from collections.abc import Sequence
+from importlib import metadata
+
+import attrs
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime.proto import plugin_pb2
+from pulumi.runtime.proto import provider_pb2 as pb
+
+from truing.errors import TruingError
+from truing.kinds.unknown import holds_unknown
+from truing.kinds.validation import Problem, validate
+from truing.kube import Json
+from truing_provider.dynamic_properties import CLUSTER
+from truing_provider.lifecycle import stored
+from truing_provider.lifecycle.core import Lifecycle
+from truing_provider.lifecycle.declaration import HIDDEN, Declaration, Operation, Options, Recorded
+from truing_provider.lifecycle.differences import Diff
+from truing_provider.native import detailed_diff, wire
+from truing_provider.native.properties import DEFAULTS, Received, cluster_choice, recorded_from
+from truing_provider.plugin_catalog import FUNCTIONS, ProviderConfig
+
+_ENGINE_CONFIG = ("version", "pluginDownloadURL", "pluginChecksums", "__internal")
+
+
+class PartlyDone(TruingError):
+    """The operation failed, and the engine is to store what it left."""
+
+    def __init__(self, details: pb.ErrorResourceInitFailed) -> None:
+        super().__init__(details.reasons[0])
+        self.details = details
+
+
+class Provider:
+    """The methods are named as the protocol names them."""
+
+    def __init__(self, lifecycle: Lifecycle) -> None:
+        self._lifecycle = lifecycle
+        self._config: Json = {}
+        self._importing: set[str] = set()  # URNs that were read with no state, and whose check and diff may follow
+
+    async def GetPluginInfo(self, _: Empty) -> plugin_pb2.PluginInfo:
+        return plugin_pb2.PluginInfo(version=metadata.version("pulumi-truing"))
+
+    async def GetSchema(self, _: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
+        from truing_provider.package_schema import package_schema_text
+
+        return pb.GetSchemaResponse(schema=package_schema_text())
+
+    async def CheckConfig(self, request: pb.CheckRequest) -> pb.CheckResponse:
+        config, secrets = wire.decode(request.news)
+        # The engine does not yet say which of these are secret.
+        failures = _failures(validate(ProviderConfig, _own(config)))
+        return pb.CheckResponse(inputs=wire.encode(config, [*secrets, ("kubeconfig",)]), failures=failures)
+
+    async def DiffConfig(self, request: pb.DiffRequest) -> pb.DiffResponse:
+        """Never a replace, which would delete every object. Each resource refuses a cluster that is not its own."""
+        old, new = (wire.decode(each)[0] for each in (request.olds, request.news))
+        differing = sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
+        changes = pb.DiffResponse.DIFF_SOME if differing else pb.DiffResponse.DIFF_NONE
+        return pb.DiffResponse(changes=changes, diffs=differing)
+
+    async def Configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
+        self._config = _own(wire.decode(request.args)[0])
+        return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
+
+    async def Check(self, request: pb.CheckRequest) -> pb.CheckResponse:
+        received = Received.of(request.urn, request.news, self._config)
+        old = Received.of(request.urn, request.olds, self._config) if request.olds.fields else None
+        declared = received.declared
+        # Where the program leaves the namespace to the provider, new config must not move the object.
+        follows_provider = "namespace" not in declared.inputs and CLUSTER not in received.hidden
+        if follows_provider and old and DEFAULTS in old.hidden and not holds_unknown(old.declared.namespace):
+            declared = attrs.evolve(declared, cluster=attrs.evolve(declared.cluster, namespace=old.declared.namespace))
+        checked = await self._lifecycle.check(declared, old.declared.inputs if old else {})
+        declared = checked.declared
+        if follows_provider and declared.namespace:
+            received.hidden[DEFAULTS] = ["namespace"]
+        if checked.failures:
+            failures = [pb.CheckFailure(property=each.input, reason=each.message) for each in checked.failures]
+            return pb.CheckResponse(inputs=_fit_to_print(declared), failures=failures)
+        if request.urn in self._importing:
+            await self._lifecycle.permit_import(declared)
+        return pb.CheckResponse(inputs=received.inputs(declared))
+
+    async def Diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
+        declared = Received.of(request.urn, request.news, self._config).declared
+        recorded = self._recorded(request.olds)
+        declared, old = (_as_asked(each, request.ignoreChanges) for each in (declared, recorded.declared))
+        diff = await self._lifecycle.diff(declared, attrs.evolve(recorded, declared=old))
+        if request.urn in self._importing:  # the engine refuses an import that differs, and settings are not live
+            diff = Diff(changes=diff.changes)
+        return detailed_diff.response(diff, declared, recorded)
+
+    async def Create(self, request: pb.CreateRequest) -> pb.CreateResponse:
+        received = Received.of(request.urn, request.properties, self._config)
+        if request.preview:
+            return pb.CreateResponse(properties=request.properties)
+        recorded = await self._lifecycle.create(_as_asked(received.declared, (), "create", request.timeout))
+        return pb.CreateResponse(id=recorded.id, properties=_outcome(received, recorded, request.properties))
+
+    async def Update(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
+        received = Received.of(request.urn, request.news, self._config)
+        recorded = self._recorded(request.olds)
+        declared, old = (
+            _as_asked(each, request.ignoreChanges, "update", request.timeout)
+            for each in (received.declared, recorded.declared)
+        )
+        recorded = attrs.evolve(recorded, declared=old)
+        if request.preview:
+            await self._lifecycle.rehearse_update(declared)
+            declared = declared.ignoring_changes_from(old.inputs)
+            return pb.UpdateResponse(properties=received.inputs(declared))
+        recorded = await self._lifecycle.update(declared, recorded)
+        return pb.UpdateResponse(properties=_outcome(received, recorded, request.news))
+
+    async def Read(self, request: pb.ReadRequest) -> pb.ReadResponse:
+        state = wire.decode(request.properties)[0]
+        if "format" in state.get(stored.NOTES, {}):
+            received = Received.of(request.urn, request.inputs, self._config)
+            if CLUSTER in state:
+                received.hidden[CLUSTER] = state[CLUSTER]
+            recorded, id_ = await self._lifecycle.read(recorded_from(state, self._config)), request.id
+        else:  # an import, or a `get`
+            received = Received.of(request.urn, request.properties, self._config)
+            recorded = await self._lifecycle.discover(received.declared, request.id)
+            id_ = request.id
+            self._importing.add(request.urn)
+        if recorded is None:
+            return pb.ReadResponse()
+        return pb.ReadResponse(id=id_, properties=received.state(recorded), inputs=received.inputs(recorded.declared))
+
+    async def Delete(self, request: pb.DeleteRequest) -> Empty:
+        recorded = self._recorded(request.properties)
+        declared = _as_asked(recorded.declared, (), "delete", request.timeout)
+        await self._lifecycle.delete(attrs.evolve(recorded, declared=declared))
+        return Empty()
+
+    async def Invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
+        if (function := FUNCTIONS.get(request.tok)) is None:
+            raise TruingError(f"{request.tok} is not a function of this plugin; it has {', '.join(FUNCTIONS)}")
+        arguments, secrets = wire.decode(request.args)
+        cluster = cluster_choice(arguments.pop(CLUSTER, {}), self._config)
+        if problems := validate(function.arguments, arguments):
+            return pb.InvokeResponse(failures=_failures(problems))
+        if holds_unknown(arguments) or not cluster.known:
+            return pb.InvokeResponse()
+        result = await self._lifecycle.lookups.call(function, arguments, cluster, tuple(secrets))
+        echoed = [path for path in secrets if path in (("name",), ("namespace",))]
+        return pb.InvokeResponse(**{"return": wire.encode(stored.carried(result, []), echoed)})  # type: ignore[arg-type]
+
+    async def Cancel(self, _: Empty) -> Empty:
+        self._lifecycle.cancel()
+        return Empty()
+
+    def _recorded(self, state: Struct) -> Recorded:
+        return recorded_from(wire.decode(state)[0], self._config)
+
+
+def _own(config: Json) -> Json:
+    return {key: value for key, value in config.items() if key not in _ENGINE_CONFIG and value != ""}
+
+
+def _failures(problems: list[Problem]) -> list[pb.CheckFailure]:
+    # With no property, since the engine would print its value.
+    return [pb.CheckFailure(reason=problem.describe(python_names=False, hide_value=True)) for problem in problems]
+
+
+def _as_asked(
+    declared: Declaration, ignore_changes: Sequence[str], operation: Operation = "update", timeout: float = 0
+) -> Declaration:
+    """With the options that the engine passes on one call, which are all that a generated SDK has."""
+    if not ignore_changes and not timeout:
+        return declared
+    options: Options = attrs.evolve(
+        declared.options,
+        ignore_changes=declared.options.ignore_changes or tuple(ignore_changes),
+        timeouts={operation: f"{timeout:f}s", **declared.options.timeouts} if timeout else declared.options.timeouts,
+    )
+    return attrs.evolve(declared, options=options)
+
+
+def _outcome(received: Received, recorded: Recorded, inputs: Struct) -> Struct:
+    asked = received.declared.options
+    options = attrs.evolve(recorded.declared.options, ignore_changes=asked.ignore_changes, timeouts=asked.timeouts)
+    if options != recorded.declared.options:
+        recorded = attrs.evolve(recorded, declared=attrs.evolve(recorded.declared, options=options))
+    state = received.state(recorded)
+    if recorded.failure:
+        raise PartlyDone(
+            pb.ErrorResourceInitFailed(id=recorded.id, properties=state, inputs=inputs, reasons=[recorded.failure])
+        )
+    return state
+
+
+def _fit_to_print(declared: Declaration) -> Struct:
+    """The engine prints the value of a property that fails its check, whole, and even if it is secret."""
+    return wire.encode(
+        {
+            key: HIDDEN if declared.is_secret((key,)) else "..." if isinstance(value, dict | list) else value
+            for key, value in stored.carried(declared.inputs, []).items()
+        }
+    )

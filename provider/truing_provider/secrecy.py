@@ -1,0 +1,31 @@
+"""How a provider tells the engine that a value is secret."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from truing.kinds.paths import Path
+from truing.kube import Json
+
+SIGNATURE = "4dabf18193072939515e22adb298388d"
+SECRET = "1b47061264138c4ac30d75fd1eb44270"
+
+
+def wrapped(data: Json, secrets: Iterable[Path]) -> Json:
+    """`data`, with whatever it has at these paths marked as secret."""
+    result: Json = _wrapped(data, list(secrets))
+    return result
+
+
+def _wrapped(data: Any, paths: list[Path]) -> Any:
+    if not paths or data is None:
+        return data
+    if () in paths:
+        return {SIGNATURE: SECRET, "value": data}
+    below: dict[str | int, list[Path]] = {}
+    for step, *rest in paths:
+        below.setdefault(step, []).append(tuple(rest))
+    if isinstance(data, dict):
+        return {key: _wrapped(value, below.get(key, [])) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_wrapped(item, below.get(index, [])) for index, item in enumerate(data)]
+    return data

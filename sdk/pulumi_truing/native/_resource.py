@@ -1,0 +1,75 @@
+"""Registers a resource with the native plugin."""
+
+from typing import Any, Self
+
+import pulumi
+
+from pulumi_truing._arguments import Arguments
+from pulumi_truing._resource import Resource, dynamic_token
+from pulumi_truing._values import ProgramError
+from pulumi_truing.native import _launcher
+from pulumi_truing.native._provider import own_provider
+from truing.kube import Json
+from truing_provider.dynamic_properties import CLUSTER
+from truing_provider.lifecycle import stored
+from truing_provider.lifecycle.declaration import Options
+from truing_provider.lifecycle.owner import DEFAULT_ORGANIZATION
+
+
+class NativeResource(Resource):
+    @classmethod
+    def get(
+        cls, resource_name: str, id: pulumi.Input[str], opts: pulumi.ResourceOptions | None = None, **access: Any
+    ) -> Self:
+        """Reads what exists, without managing it.
+
+        :param resource_name: The resource's name in Pulumi.
+        :param id: `namespace/name`, or for a BrokerTopic `host:port,host:port/name`.
+        :param opts: Pulumi's options for the resource.
+        :param access: For a BrokerTopic, `brokers`, `tls` and `auth`.
+        """
+        allowed = set() if cls._resource_type.kind else {"brokers", "tls", "auth"}
+        if unknown := sorted(access.keys() - allowed):
+            raise ProgramError(f"{cls.__name__}.get {resource_name!r}: {unknown[0]} is not one of its arguments")
+        resource = cls.__new__(cls)
+        Resource.__init__(
+            resource, resource_name, access, pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(id=id))
+        )
+        return resource
+
+    def _cluster_of(
+        self, subject: str, opts: pulumi.ResourceOptions
+    ) -> tuple[pulumi.ProviderResource | None, pulumi.Input[Json] | None]:
+        if provider := own_provider(opts):
+            return provider, None
+        return super()._cluster_of(subject, opts)
+
+    def _prepare(
+        self, subject: str, name: str, given: Arguments, options: Options, props: Json, opts: pulumi.ResourceOptions
+    ) -> str:
+        _launcher.install()
+        choice = props.get(CLUSTER, {})
+        if opts.import_ and not (isinstance(choice, dict) and choice.keys() <= {"namespace"}):
+            raise ProgramError(
+                f"{subject}: Pulumi tells an import nothing of a Kubernetes provider or of `kubernetes:` config, so it "
+                "might read another cluster. Pass adopt=True in place of import_, or give it a native Provider"
+            )
+        # The plugin reads the rest of what the dynamic front is told from the URN and from the values themselves.
+        notes = stored.options_noted(options)
+        if (organization := pulumi.get_organization()) != DEFAULT_ORGANIZATION:
+            notes["organization"] = organization
+        if notes:
+            props[stored.NOTES] = notes
+        if not opts.id:
+            opts.aliases = [*(opts.aliases or ()), *self._as_dynamic(name, opts)]
+        return self._resource_type.token
+
+    def _as_dynamic(self, name: str, opts: pulumi.ResourceOptions) -> list[pulumi.Alias | str]:
+        """Aliases for what this resource was on the dynamic front, under each name that it has had."""
+        token = dynamic_token(self._resource_type)
+        earlier = [alias for alias in opts.aliases or () if isinstance(alias, pulumi.Alias) and alias.type_ is ...]
+        aliases: list[pulumi.Alias | str] = [pulumi.Alias(**vars(alias) | {"type_": token}) for alias in earlier]
+        if opts.parent is not None:
+            return [*aliases, pulumi.Alias(type_=token)]
+        # As text it takes a fraction of the time.
+        return [*aliases, f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{token}::{name}"]
