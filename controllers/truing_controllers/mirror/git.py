@@ -16,7 +16,6 @@ from truing_controllers.mirror.remote import Remote
 _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.fsync": "none",  # the repository is a cache, and starts empty with each process
-    "core.compression": "1",
     "gc.auto": "0",
     "maintenance.auto": "false",
     "fastimport.unpackLimit": "0",
@@ -45,7 +44,12 @@ _LONGEST_MESSAGE = 600
 
 
 async def run_git(
-    directory: Path | None, *arguments: str, stdin: bytes = b"", remote: Remote | None = None, timeout: float
+    directory: Path | None,
+    *arguments: str,
+    stdin: bytes = b"",
+    remote: Remote | None = None,
+    compress: bool = True,
+    timeout: float,
 ) -> bytes:
     """Returns standard output. Without `remote` no protocol is allowed, and with it only its own."""
     with contextlib.ExitStack() as files:
@@ -54,7 +58,7 @@ async def run_git(
             process = await asyncio.create_subprocess_exec(
                 "git",
                 *arguments,
-                env=_environment(directory, remote, files),
+                env=_environment(directory, remote, compress, files),
                 cwd="/",
                 stdin=pipe if stdin else asyncio.subprocess.DEVNULL,
                 stdout=pipe,
@@ -78,8 +82,10 @@ async def run_git(
     return output
 
 
-def _environment(directory: Path | None, remote: Remote | None, files: contextlib.ExitStack) -> dict[str, str]:
-    config = dict(_CONFIG)
+def _environment(
+    directory: Path | None, remote: Remote | None, compress: bool, files: contextlib.ExitStack
+) -> dict[str, str]:
+    config = _CONFIG | {"core.compression": str(int(compress))}
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
         "HOME": os.devnull,  # curl would read .netrc there
         "LC_ALL": "C",

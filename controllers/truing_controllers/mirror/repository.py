@@ -21,6 +21,7 @@ EXECUTABLE = "100755"
 DIRECTORY = "040000"
 
 _HEADS = "refs/heads/"
+_SMALL_COMMIT = 64 * 1024
 _QUOTED = re.compile(rb'[^ -~]|["\\]')
 
 
@@ -155,7 +156,10 @@ class Repository:
                 script += [b'M %b inline "%b"\n' % (file.mode.encode(), quoted), _data(file.content)]
         script.append(b"\nget-mark :1\ndone\n")
         options = ("--quiet", "--done", "--force", "--depth=0")  # --force is about the local ref
-        commit = (await self._git("fast-import", *options, stdin=b"".join(script))).decode().strip()
+        stdin = b"".join(script)
+        # A small commit is mostly trees, which hardly compress, are read twice more, and are pushed as deltas.
+        output = await self._git("fast-import", *options, stdin=stdin, compress=len(stdin) > _SMALL_COMMIT)
+        commit = output.decode().strip()
         return await self._signed(commit, by.signing_key) if by.signing_key else commit
 
     async def _signed(self, commit: str, key: SshKey) -> str:
@@ -165,9 +169,13 @@ class Repository:
         signed = b"%b\ngpgsig %b\n\n%b" % (headers, signature, message)
         return (await self._git("hash-object", "-t", "commit", "-w", "--stdin", stdin=signed)).decode().strip()
 
-    async def _git(self, *arguments: str, stdin: bytes = b"", remote: Remote | None = None) -> bytes:
+    async def _git(
+        self, *arguments: str, stdin: bytes = b"", remote: Remote | None = None, compress: bool = True
+    ) -> bytes:
         try:
-            return await run_git(self.directory, *arguments, stdin=stdin, remote=remote, timeout=self._timeout)
+            return await run_git(
+                self.directory, *arguments, stdin=stdin, remote=remote, compress=compress, timeout=self._timeout
+            )
         except GitFailed:
             self.is_sound &= arguments[0] == "push" and (self.directory / "HEAD").exists()
             raise
