@@ -107,3 +107,15 @@ def test_no_wake_up_is_lost_and_no_key_runs_twice_at_once(adds, durations, worke
         assert runs <= Counter(key for _, key, _ in adds)
 
     virtually(main)
+
+
+def test_a_worker_that_is_cancelled_as_it_is_woken_passes_the_key_on():
+    async def main():
+        queue = WorkQueue()
+        first, second = (asyncio.create_task(queue.get()) for _ in range(2))
+        await asyncio.sleep(1)
+        queue.add("a")
+        first.cancel()
+        assert await asyncio.wait_for(second, 1000) == "a"
+
+    virtually(main)

@@ -35,7 +35,7 @@ class WorkQueue(Generic[K]):
         self._out: dict[K, tuple[Hashable, float]] = {}
         self._out_by_group: Counter[Hashable] = Counter()
         self._timers: dict[K, asyncio.TimerHandle] = {}
-        self._changed = asyncio.Event()
+        self._idle: deque[asyncio.Future[None]] = deque()
         self._closed = False
         self.added = 0
 
@@ -67,8 +67,15 @@ class WorkQueue(Generic[K]):
     async def get(self) -> K | None:
         """The next key, or None once the queue is closed."""
         while not self._open_groups and not self._closed:
-            self._changed.clear()
-            await self._changed.wait()
+            turn = self._loop.create_future()
+            self._idle.append(turn)
+            try:
+                await turn
+            except asyncio.CancelledError:
+                if turn in self._idle:
+                    self._idle.remove(turn)
+                self._wake_one()  # it may have been the one that was woken
+                raise
         if self._closed:
             return None
         group = next(iter(self._open_groups))
@@ -80,6 +87,7 @@ class WorkQueue(Generic[K]):
         self._out[key] = group, now
         self._out_by_group[group] += 1
         self._offer(group)
+        self._wake_one()
         if timer := self._timers.pop(key, None):
             timer.cancel()
         if self._on_start:
@@ -92,6 +100,7 @@ class WorkQueue(Generic[K]):
         if not self._out_by_group[group]:
             del self._out_by_group[group]
         self._offer(group)
+        self._wake_one()
         if key in self._waiting:
             self._line_up(key)
 
@@ -100,7 +109,8 @@ class WorkQueue(Generic[K]):
         self._closed = True
         while self._timers:
             self._timers.popitem()[1].cancel()
-        self._changed.set()
+        while self._idle:
+            self._wake_one()
 
     def running_for(self) -> list[float]:
         """For each key that is out, the seconds since it was handed out."""
@@ -115,8 +125,15 @@ class WorkQueue(Generic[K]):
         group = self._group_of(key) if self._group_of else None
         self._lines.setdefault(group, deque()).append(key)
         self._offer(group)
+        self._wake_one()
 
     def _offer(self, group: Hashable) -> None:
         if group in self._lines and self._out_by_group[group] < self._group_limit:
             self._open_groups[group] = None
-            self._changed.set()
+
+    def _wake_one(self) -> None:
+        """One is enough, since each worker that takes a key wakes the next."""
+        while self._idle and (self._open_groups or self._closed):
+            if not (turn := self._idle.popleft()).done():
+                turn.set_result(None)
+                return
