@@ -154,3 +154,23 @@ def test_the_exit_code_follows_the_verdict_and_fail_on(plan, codes):
         return 0
 
     assert [code(fail_on) for fail_on in (None, "data-loss", "change")] == codes
+
+
+async def test_a_set_on_the_plugin_is_reported_by_topic(truing, project, namespace, sandbox_brokers):
+    project.front = "pulumi_truing.native"
+    declare = 'TopicSet("all", namespace=NS, cluster_ref=CLUSTER, wait=False, topics={})\n'.format
+    kept = {"orders": {}, "ledger": {}, "still": {}}
+    project.write(OTHER_PROVIDER + declare(kept | {"moved": {}, namespace: {}}) + "topic('single')").up()
+    await fill(sandbox_brokers, namespace, 5)
+    edited = kept | {"orders": {"partitions": 6}, "ledger": {"partitions": 1}, "new": {}}
+    project.write(OTHER_PROVIDER + declare(edited) + "topic('moved')")
+    plan = Plan.from_json(truing("preview", "--format=json", exits=2).stdout)
+    assert {(each.resource, each.name.partition("/")[2], each.operation, each.risk) for each in plan.entries} == {
+        ("all", namespace, "delete", "refused"),
+        ("all", "ledger", "update", "refused"),
+        ("single", "single", "delete", "data-loss"),
+        ("all", "orders", "update", "caution"),
+        ("moved", "moved", "adopt", "safe"),
+        ("all", "moved", "forget", "safe"),
+        ("all", "new", "create", "safe"),
+    }

@@ -46,7 +46,8 @@ async def foresee(resources: list[Doomed]) -> list[list[Finding]]:
 def _recorded(doomed: Doomed) -> Recorded:
     chosen = doomed.outputs.get(CLUSTER) or doomed.provider_inputs
     cluster = ClusterChoice(**{name: chosen.get(name) or None for name in attrs.fields_dict(ClusterChoice)})
-    state = {key: value for key, value in doomed.outputs.items() if key == stored.NOTES or not key.startswith("__")}
+    kept = stored.NOTES, stored.MEMBERS
+    state = {key: value for key, value in doomed.outputs.items() if key in kept or not key.startswith("__")}
     return stored.from_state(state, cluster)
 
 
