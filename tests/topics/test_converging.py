@@ -101,7 +101,7 @@ async def test_tls_and_a_login_come_from_the_clusters_secret_on_a_stand_in(world
 async def test_a_hung_cluster_does_not_hold_up_anothers_topics(world):
     with StandInBroker() as hung, hung.frozen():
         await world.cluster("hung", [hung])
-        stuck = await asyncio.gather(*(world.declare(f"t{n}", cluster="hung") for n in range(130)))
+        stuck = await asyncio.gather(*(world.declare(f"t{n}", cluster="hung") for n in range(70)))
         async with world.operator(broker_timeout=600):
             await world.reaches(await world.declare("t0", namespace=world.there), "Ready")
             assert hung.connections == 1

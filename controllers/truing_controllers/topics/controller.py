@@ -24,7 +24,7 @@ from truing_controllers.topics.clusters import CLUSTERS, Connections
 from truing_controllers.topics.reconciler import Reconciler
 from truing_controllers.topics.status import summarize
 
-_RUNS_PER_CLUSTER = 16
+_RUNS_PER_CLUSTER = 8
 _RUNS = 8 * _RUNS_PER_CLUSTER
 _SECRET_LIFETIME = 5.0
 
