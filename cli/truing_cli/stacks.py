@@ -1,8 +1,10 @@
 """Opens the stack that the Pulumi CLI would use."""
 
+import importlib
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,7 +36,10 @@ def open_stack(directory: Path, name: str | None) -> "Stack":
                 pass
 
         try:
-            workspace = Workspace(work_dir=str(directory.resolve()))
+            with ThreadPoolExecutor(1) as thread:
+                opening = thread.submit(Workspace, work_dir=str(directory.resolve()))  # it asks the CLI for its version
+                importlib.import_module("pulumi_truing.automation")  # which every caller needs next
+                workspace = opening.result()
         except (automation.InvalidVersionError, subprocess.CalledProcessError) as error:
             raise TruingError(f"the Pulumi CLI cannot be used: {error}") from None
         found, complaint = asking.communicate()
