@@ -1,16 +1,19 @@
 """The objects that run the operator in a cluster, with no more rights than its options need."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 import yaml
 
 from truing.kube import Json
+from truing_controllers import topic_plugins
 from truing_controllers.catalog import CONTROLLERS
 from truing_controllers.watch_rules import MIRROR_PERMISSIONS
 
 NAME = "truing-operator"
 HOME = "truing-system"
+_STEPS = f"{NAME}-steps"
 _PORT = 8080
 _USER = 65532
 _RBAC = "rbac.authorization.k8s.io"
@@ -30,10 +33,11 @@ def manifests(
     controllers: Iterable[str] = CONTROLLERS,
     namespaces: Sequence[str] = (),
     mirrors_in_cluster: bool = False,
+    steps: str | None = None,
     arguments: Sequence[str] = (),
     image: str | None = None,
 ) -> list[Json]:
-    """`arguments` are added to the container's command line."""
+    """`steps` is the text of a steps file, and `arguments` are added to the container's command line."""
     home = _object("v1", "Namespace", HOME)
     home["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] = "restricted"
     objects = [home, _object("v1", "ServiceAccount", NAME, HOME), *_grant(f"{NAME}-lease", _LEASE_PERMISSIONS, HOME)]
@@ -43,7 +47,14 @@ def manifests(
             objects += _grant(f"{NAME}-{name}", needs.permissions, namespace)
     if mirrors_in_cluster:
         objects += mirror_grant()
-    return [*objects, _deployment(image or f"{NAME}:{version('pulumi-truing')}", arguments)]
+    deployment = _deployment(image or f"{NAME}:{version('pulumi-truing')}", arguments)
+    if steps is not None:
+        for namespace in namespaces or [""]:
+            objects += _grant(_STEPS, topic_plugins.PERMISSIONS, namespace or None)
+        # A Secret, since a plugin's config and environment may hold tokens.
+        objects.append(_object("v1", "Secret", _STEPS, HOME, stringData={"steps.yaml": steps}))
+        _mount_steps(deployment["spec"]["template"], steps)
+    return [*objects, deployment]
 
 
 def mirror_grant() -> list[Json]:
@@ -123,3 +134,12 @@ def _deployment(image: str, arguments: Sequence[str]) -> Json:
     template = {"metadata": {"labels": _labels()}, "spec": pod}
     spec = {"replicas": 2, "selector": {"matchLabels": _labels()}, "template": template}
     return _object("apps/v1", "Deployment", NAME, HOME, spec=spec)
+
+
+def _mount_steps(template: Json, steps: str) -> None:
+    """The file is read only at the start, so its digest is there to replace the Pods when it changes."""
+    template["metadata"]["annotations"] = {"truing.dev/steps": hashlib.sha256(steps.encode()).hexdigest()}
+    template["spec"]["volumes"].append({"name": "steps", "secret": {"secretName": _STEPS}})
+    (container,) = template["spec"]["containers"]
+    container["volumeMounts"].append({"name": "steps", "mountPath": "/etc/truing", "readOnly": True})
+    container["args"].append("--steps=/etc/truing/steps.yaml")

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from truing.errors import TruingError
 from truing.kube import Client
@@ -10,6 +11,9 @@ from truing.reconcile import LeaderElection, Operator
 from truing_controllers import topics, watch_rules
 from truing_controllers.catalog import CONTROLLERS, obstacle
 from truing_controllers.manifests import NAME
+
+if TYPE_CHECKING:
+    from truing_controllers.topic_plugins.steps import TopicSteps
 
 log = logging.getLogger("truing.operator")
 
@@ -44,12 +48,12 @@ def build_operator(
     events: bool,
     topic_settings: topics.Settings,
     watch_rule_settings: watch_rules.Settings,
+    topic_steps: "TopicSteps | None" = None,
 ) -> Operator:
     election = LeaderElection(NAME, namespace=lease_namespace) if leader_elect else None
     operator = Operator(namespaces=namespaces or None, leader_election=election, address=address, events=events)
     if "topics" in controllers:
-        topic_controller = topics.TopicController(topic_settings)
-        operator.add(topic_controller.controller, services=[topic_controller.service])
+        topics.TopicController(topic_settings, topic_steps).install(operator)
     if "watch-rules" in controllers:
         watch_rules.install(operator, watch_rule_settings)
     log.info("running %s in %s", " and ".join(controllers), ", ".join(namespaces) or "all namespaces")

@@ -4,9 +4,12 @@ import gc
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from truing_controllers.topic_plugins.steps import TopicSteps
 
 _CONTROLLERS = ("topics", "watch-rules")
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -55,6 +58,10 @@ def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
 @_seconds("--topic-resync", "resync", help="How often a topic is compared with its brokers.  [default: 120]")
 @_seconds("--topic-retry", "retry", help="The wait after an error, or for a cluster.  [default: 30]")
 @_seconds("--broker-timeout", help="How long a broker may stay silent.  [default: 10]")
+@click.option("--steps", type=click.Path(path_type=Path), metavar="FILE", help="Plugins to run for each topic.")
+@click.option("--plugin-folder", type=click.Path(path_type=Path), metavar="DIR", help="Where more plugins are.")
+@click.option("--dry-run", is_flag=True, help="Print what the steps would write, and exit.")
+@click.option("--show-config", is_flag=True, help="Add each plugin's rendered config to that.")
 @_names("--in-cluster-kube-providers", metavar="NS/NAME,...", help="KubeProviders that may use the operator's account.")
 @click.option("--allow-file-remotes", is_flag=True, help="Accept file:// Git remotes.")
 @click.option("--allow-http-credentials", is_flag=True, help="Send Git credentials over plain HTTP.")
@@ -69,7 +76,16 @@ def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
 @click.option("--check", is_flag=True, help="Say which controllers the cluster's CRDs allow, and exit.")
 @click.option("--print-manifests", is_flag=True, help="Print the RBAC and Deployment for these options, and exit.")
 @click.option("--image", metavar="NAME", help="The image in that Deployment.")
-def command(*, check: bool, print_manifests: bool, image: str | None, **options: Any) -> None:
+def command(
+    *,
+    check: bool,
+    print_manifests: bool,
+    image: str | None,
+    steps: Path | None,
+    dry_run: bool,
+    show_config: bool,
+    **options: Any,
+) -> None:
     """Run the controllers, against the current kubeconfig or the Pod's cluster."""
     from truing.reconcile import configure_logging
     from truing_controllers import manifests, running, topics, watch_rules
@@ -78,6 +94,14 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
         raise click.UsageError("--image needs --print-manifests")
     if options["lease_namespace"] and not options["leader_elect"]:
         raise click.UsageError("--lease-namespace needs --leader-elect")
+    if not steps and (dry_run or options["plugin_folder"]):
+        raise click.UsageError(f"{'--dry-run' if dry_run else '--plugin-folder'} needs --steps")
+    if show_config and not dry_run:
+        raise click.UsageError("--show-config needs --dry-run")
+    if steps and "topics" not in (options["controllers"] or _CONTROLLERS):
+        raise click.UsageError("--steps needs the topics controller")
+    if check + print_manifests + dry_run > 1:
+        raise click.UsageError("give only one of --check, --print-manifests and --dry-run")
     topic_settings, watch_rule_settings = _settings(topics.Settings, options), _settings(watch_rules.Settings, options)
     chosen = options["controllers"] or _CONTROLLERS
     if print_manifests:
@@ -85,6 +109,7 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
             controllers=chosen,
             namespaces=options["namespaces"],
             mirrors_in_cluster="watch-rules" in chosen and bool(options["in_cluster_kube_providers"]),
+            steps=_steps_text(steps) if steps else None,
             arguments=list(_deployed_arguments(options)),
             image=image,
         )
@@ -94,8 +119,16 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
         for name, why in obstacles.items():
             click.echo(f"{name}: {why or 'ok'}")
         raise SystemExit(1 if any(obstacles.values()) else 0)
+    elif steps and dry_run:
+        from truing_controllers.topic_plugins import preview
+
+        configure_logging("text", options["log_level"].upper())
+        previews = preview.dry_run(_topic_steps(steps, options), options["namespaces"])
+        click.echo("\n".join(preview.describe(previews, show_config=show_config)) or "There are no topics.")
+        raise SystemExit(1 if preview.has_failures(previews) else 0)
     else:
         configure_logging(options["log_format"], options["log_level"].upper())
+        topic_steps = _topic_steps(steps, options) if steps else None
         operator = running.build_operator(
             options["controllers"] or running.runnable_controllers(),
             namespaces=options["namespaces"],
@@ -105,10 +138,25 @@ def command(*, check: bool, print_manifests: bool, image: str | None, **options:
             events=not options["no_events"],
             topic_settings=topic_settings,
             watch_rule_settings=watch_rule_settings,
+            topic_steps=topic_steps,
         )
         gc.freeze()  # What was imported stays, so no collection need walk it again.
         gc.set_threshold(20_000)
         operator.main()
+
+
+def _topic_steps(steps: Path, options: dict[str, Any]) -> "TopicSteps":
+    from truing_controllers.topic_plugins.steps import TopicSteps
+
+    return TopicSteps(steps, folder=options["plugin_folder"])
+
+
+def _steps_text(steps: Path) -> str:
+    """The plugins' names are not checked, since the image may have ones that this machine lacks."""
+    from truing.plugins.host.steps import read_steps
+
+    read_steps(steps)
+    return steps.read_text(encoding="utf-8", errors="replace")
 
 
 def _settings(cls: Any, options: dict[str, Any]) -> Any:

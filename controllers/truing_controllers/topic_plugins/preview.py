@@ -1,19 +1,39 @@
-"""Words a dry run of the steps."""
+"""A dry run of the steps, and its wording."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Iterator, Sequence
 
 import yaml
 
-from truing.kube import SECRETS, Json
+from truing.kube import SECRETS, Client, Json
 from truing.plugins.host import Result
 from truing.reconcile import Child, Failed, Key, Stalled
 from truing.reconcile.children import FIELDS_ANNOTATION
 from truing_controllers.topic_plugins.dead_letter import TOPICS
+from truing_controllers.topic_plugins.steps import TopicSteps
+from truing_controllers.topics import Settings, TopicController
+
+Previews = dict[Key, Result | Failed | Stalled]
 
 _VERBS = {"created": "create", "updated": "update", "deleted": "delete", "unchanged": "keep"}
 
 
-def describe(previews: dict[Key, Result | Failed | Stalled], *, show_config: bool = False) -> Iterator[str]:
+def dry_run(steps: TopicSteps, namespaces: Sequence[str]) -> Previews:
+    """For every topic of the current cluster. No broker is asked."""
+
+    async def ask() -> Previews:
+        async with Client() as client:
+            return await steps.pipeline.preview(client, namespaces=namespaces or None)
+
+    steps.pipeline.attach(TopicController(Settings()).controller)
+    return asyncio.run(ask())
+
+
+def has_failures(previews: Previews) -> bool:
+    return not all(isinstance(each, Result) for each in previews.values())
+
+
+def describe(previews: Previews, *, show_config: bool = False) -> Iterator[str]:
     """The lines to print. An object that would be created or updated is shown as the API server would store it."""
     for key, result in previews.items():
         if not isinstance(result, Result):

@@ -1,6 +1,7 @@
 """Puts the topic controller together: its settings, permissions and metrics."""
 
 import math
+from typing import TYPE_CHECKING
 
 import attrs
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -9,24 +10,31 @@ from truing.errors import TruingError
 from truing.kube import Json
 from truing.reconcile import (
     Backoff,
+    Context,
     Controller,
     Failed,
     Key,
     Operator,
     Outcome,
+    Ready,
     Stalled,
     annotations_changed,
     any_of,
     generation_changed,
+    labels_changed,
 )
 from truing_controllers.topics.claims import FINALIZER, TOPICS, claim_of, cluster_of
 from truing_controllers.topics.clusters import CLUSTERS, Connections
 from truing_controllers.topics.reconciler import Reconciler
 from truing_controllers.topics.status import summarize
 
+if TYPE_CHECKING:  # An operator without steps does not load gRPC.
+    from truing_controllers.topic_plugins.steps import TopicSteps
+
 _RUNS_PER_CLUSTER = 8
 _RUNS = 8 * _RUNS_PER_CLUSTER
 _SECRET_LIFETIME = 5.0
+_CONDITIONS_OF_STEPS = ("StepsApplied", "ObjectsHealthy")
 
 PERMISSIONS: tuple[Json, ...] = (
     {"apiGroups": [TOPICS.group], "resources": [TOPICS.plural], "verbs": ["get", "list", "watch", "patch"]},
@@ -55,22 +63,23 @@ class Settings:
 
 
 class TopicController:
-    """Run it as `Operator(it.controller, services=[it.service])`."""
+    """Give it to an Operator with `install`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, steps: "TopicSteps | None" = None) -> None:
+        self._steps = steps
         self._metrics = _Metrics()
         self._connections = Connections(
             timeout=settings.broker_timeout,
             secret_lifetime=min(_SECRET_LIFETIME, settings.retry / 2),
             idle_lifetime=settings.resync + settings.retry,
         )
-        reconciler = Reconciler(self._connections, retry=settings.retry)
+        self._reconciler = Reconciler(self._connections, retry=settings.retry)
         self.controller = Controller(
             TOPICS,
-            reconciler.reconcile,
-            cleanup=reconciler.cleanup,
+            self._reconcile,
+            cleanup=self._reconciler.cleanup,
             finalizer=FINALIZER,
-            when=any_of(generation_changed, annotations_changed),
+            when=any_of(generation_changed, annotations_changed, *([labels_changed] if steps else [])),
             concurrency=_RUNS,
             group_by=cluster_of,
             group_concurrency=_RUNS_PER_CLUSTER,
@@ -81,6 +90,23 @@ class TopicController:
             summarize=summarize,
             observe=self._metrics.observe,
         )
+
+    def install(self, operator: Operator) -> None:
+        if self._steps is None:
+            operator.add(self.controller, services=[self.service])
+        else:
+            pipeline = self._steps.pipeline
+            operator.add(*pipeline.attach(self.controller), services=[self.service, pipeline.serve])
+
+    async def _reconcile(self, topic: Json, ctx: Context) -> Outcome:
+        """The topic comes first: no plugin holds it back, and nothing is derived from a rival's."""
+        outcome = await self._reconciler.reconcile(topic, ctx)
+        if self._steps is None:
+            for type in _CONDITIONS_OF_STEPS:
+                ctx.remove_condition(type)
+        elif isinstance(outcome, Ready):
+            return await self._steps.run(ctx) or outcome
+        return outcome
 
     async def service(self, operator: Operator) -> None:
         """Keeps the broker connections and the metrics, which therefore only the leading replica has."""

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from typing import Any
 
 from truing.kinds import field, model
 from truing.kube import Resource
@@ -18,6 +19,7 @@ class Config:
     count: int = field(default=0, maximum=100)
     late: str = ""
     start: str = ""
+    derive: dict[str, Any] | None = None
 
 
 def resource(kind):
@@ -40,6 +42,8 @@ class Scripted(Plugin[Config]):
             raise PluginError("no licence")
 
     async def run(self, run):
+        if "derive" in self.written:
+            run.set(run.config.derive)
         script = run.object.get("spec", {}).get(self.tag or "do", ())
         answers = [await self.act(run, *action) for action in script]
         if answers := [each for each in answers if each is not None]:

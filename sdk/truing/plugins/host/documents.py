@@ -31,7 +31,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # JSON has no dates.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: loader.construct_yaml_str(node))
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def read_document(path: Path) -> Any:
