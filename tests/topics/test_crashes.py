@@ -1,137 +1,130 @@
 """Stops the operator dead after its first write, then after its second, and so on, to the API server or a broker."""
 
 import asyncio
-import contextvars
-import itertools
+import functools
 
 import pytest
 
-from tests.reconcile.tap import Tap
-from truing.brokers.rivven.node import Node
-from truing.testing.waiting import async_eventually
-
-_fuse = contextvars.ContextVar("fuse", default=None)
-
-
-class Fuse:
-    """Lets that many writes through, one at a time. The last one is carried out, and its answer never comes."""
-
-    def __init__(self, writes):
-        self._left, self._turn, self.blown = writes, asyncio.Lock(), False
-
-    async def write(self, send):
-        async with self._turn:
-            answer = await send()
-            self._left -= 1
-            if not self._left:
-                self.blown = True
-                await asyncio.Event().wait()
-            return answer
-
-
-class FusedTap(Tap):
-    async def send(self, request):
-        send = super().send
-        return await (send(request) if request.method == "GET" else _fuse.get().write(lambda: send(request)))
+from truing.kube import Connection
+from truing.testing.faults import Faults, kill_at_each_write
 
 
 @pytest.fixture
-def crash(world, monkeypatch):
-    """Runs an operator until it has made that many writes, and says whether it got that far."""
-    ask = Node.ask
+async def at_each_write(world):
+    async def run():
+        async with world.operator():
+            await asyncio.Event().wait()
 
-    async def fused(node, request, **options):
-        if request.writes and (fuse := _fuse.get()):
-            return await fuse.write(lambda: ask(node, request, **options))
-        return await ask(node, request, **options)
-
-    async def run(writes):
-        _fuse.set(fuse := Fuse(writes))
-        async with world.operator(tap=FusedTap(world.connection)):
-            finished = asyncio.create_task(world.first_pass())
-            await async_eventually(lambda: fuse.blown or finished.done())
-            finished.cancel()
-        return fuse.blown
-
-    monkeypatch.setattr(Node, "ask", fused)
-    return lambda writes: asyncio.create_task(run(writes))
+    with Faults(rate=0) as faults:
+        world.connection = Connection.load(faults.api_server(world.connection.files[0]))
+        await world.cluster(brokers=faults.brokers([broker.address for broker in world.brokers]))
+        yield functools.partial(kill_at_each_write, faults, run=run)
 
 
-async def test_killed_anywhere_in_a_creation_it_converges_and_keeps_what_was_published_meanwhile(world, crash):
-    for writes in itertools.count(1):
-        key = await world.declare(name := f"t{writes}", partitions=2, config={"cleanupPolicy": "compact"})
-        if not await crash(writes):
-            break
-        holders = [each.broker for each in getattr(await world.direct.describe(name), "copies", ())]
+async def status_in(world, key, phase):
+    topic = await world.read(key)
+    status = topic.get("status", {})
+    assert (status.get("phase"), status.get("observedGeneration")) == (phase, topic["metadata"]["generation"])
+    return status
+
+
+async def test_killed_anywhere_in_a_creation_it_converges_and_keeps_what_was_published_meanwhile(world, at_each_write):
+    published = {}
+
+    async def publish(key):
+        holders = [each.broker for each in getattr(await world.direct.describe(key.name), "copies", ())]
         for broker in world.brokers:
             if broker.address in holders:
-                await world.client_of(broker).publish(name, b"kept")
-        async with world.operator():
-            await world.reaches(key, "Ready")
-            await world.first_pass()
-        assert await world.on_brokers(name=name) == [2] * 3
-        assert await world.on_brokers("cleanup.policy", name) == ["compact"] * 3
-        assert await world.messages(name) == [b"kept"] * len(holders)
+                await world.client_of(broker).publish(key.name, b"kept")
+        published[key] = len(holders)
+
+    async def converged(key):
+        await status_in(world, key, "Ready")
+        assert await world.on_brokers(name=key.name) == [2] * 3
+        assert await world.on_brokers("cleanup.policy", key.name) == ["compact"] * 3
+        assert await world.messages(key.name) == [b"kept"] * published.get(key, 0)
+
+    writes = await at_each_write(
+        arrange=lambda number: world.declare(f"t{number}", partitions=2, config={"cleanupPolicy": "compact"}),
+        meanwhile=publish,
+        converged=converged,
+    )
     assert world.deletions == []
-    assert writes > 1 + 1 + 2 * 3 + 1  # finalizer, claim, a create and a config on each broker, status
+    assert len(writes) >= 1 + 1 + 2 * 3 + 1  # finalizer, claim, a create and a config on each broker, status
 
 
-async def test_killed_anywhere_in_a_creation_it_leaves_no_topic_if_the_object_is_then_moved_and_deleted(world, crash):
-    for writes in itertools.count(1):
-        key = await world.declare(f"t{writes}")
-        if not await crash(writes):
-            break
+async def test_killed_anywhere_in_a_creation_it_leaves_no_topic_if_the_object_is_then_moved_and_deleted(
+    world, at_each_write
+):
+    deleted = set()
+
+    async def move_and_delete(key):
         await world.edit(key, clusterRef={"name": "other"})
         await world.delete(key)
-        async with world.operator():
-            await world.gone(key)
-        assert await world.direct.list_topics() == []
-    assert writes > 9
+        deleted.add(key)
+
+    async def converged(key):
+        if key not in deleted:
+            return await status_in(world, key, "Ready")
+        return await world.read(key) is None and await world.direct.list_topics() == []
+
+    writes = await at_each_write(
+        arrange=lambda number: world.declare(f"t{number}"), meanwhile=move_and_delete, converged=converged
+    )
+    assert len(writes) >= 9
 
 
-async def test_killed_anywhere_in_an_update_it_converges_and_loses_no_message(world, crash):
+async def test_killed_anywhere_in_an_update_it_converges_and_loses_no_message(world, at_each_write):
     key = await world.declare(partitions=1)
     async with world.operator():
         await world.reaches(key, "Ready")
-    for writes in itertools.count(1):
+
+    async def publish_and_edit(number):
         await world.direct.publish("orders", b"kept")
-        await world.edit(key, partitions=1 + writes, config={"retentionMs": 3_600_000 + writes})
-        if not await crash(writes):
-            break
-        async with world.operator():
-            assert (await world.reaches(key, "Ready"))["status"]["currentPartitions"] == 1 + writes
-        assert await world.on_brokers() == [1 + writes] * 3
-        assert await world.on_brokers("retention.ms") == [str(3_600_000 + writes)] * 3
-        assert await world.messages() == [b"kept"] * writes
+        await world.edit(key, partitions=1 + number, config={"retentionMs": 3_600_000 + number})
+        return number
+
+    async def converged(number):
+        assert (await status_in(world, key, "Ready"))["currentPartitions"] == 1 + number
+        assert await world.on_brokers() == [1 + number] * 3
+        assert await world.on_brokers("retention.ms") == [str(3_600_000 + number)] * 3
+        assert await world.messages() == [b"kept"] * number
+
+    writes = await at_each_write(arrange=publish_and_edit, converged=converged)
     assert world.deletions == []
-    assert writes > 2 * 3 + 1
+    assert len(writes) >= 2 * 3 + 1
 
 
-async def test_killed_anywhere_in_a_deletion_it_finishes_it(world, crash):
-    for writes in itertools.count(1):
+async def test_killed_anywhere_in_a_deletion_it_finishes_it(world, at_each_write):
+    async def create_and_delete(number):
         async with world.operator():
-            await world.reaches(key := await world.declare(f"t{writes}"), "Ready")
+            await world.reaches(key := await world.declare(f"t{number}"), "Ready")
         await world.delete(key)
-        if not await crash(writes):
-            break
-        async with world.operator():
-            await world.gone(key)
-        assert await world.direct.list_topics() == []
-    assert writes > 3 + 1
+        return key
+
+    async def converged(key):
+        return await world.read(key) is None and await world.direct.list_topics() == []
+
+    assert len(await at_each_write(arrange=create_and_delete, converged=converged)) >= 3 + 1
 
 
-async def test_killed_anywhere_in_a_conflict_it_still_lets_the_loser_delete_nothing(world, crash):
+async def test_killed_anywhere_in_a_conflict_it_still_lets_the_loser_delete_nothing(world, at_each_write):
     older = await world.declare()
     async with world.operator():
         await world.reaches(older, "Ready")
     await world.direct.publish("orders", b"kept")
     world.broker_writes.clear()
-    for writes in itertools.count(1):
-        younger = await world.declare(namespace=world.there, partitions=9)
-        if not await crash(writes):
-            break
-        await world.delete(younger)
-        async with world.operator():
-            await world.gone(younger)
+
+    async def converged(younger):
+        topic = await world.read(younger)
+        if topic is None or "deletionTimestamp" in topic["metadata"]:
+            return topic is None
+        return await status_in(world, younger, "Failed")
+
+    writes = await at_each_write(
+        arrange=lambda _: world.declare(namespace=world.there, partitions=9),
+        meanwhile=world.delete,
+        converged=converged,
+    )
     assert (await world.messages(), world.broker_writes) == ([b"kept"], [])
-    assert writes > 2
+    assert len(writes) >= 2
