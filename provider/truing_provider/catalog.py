@@ -21,9 +21,10 @@ from truing.kinds import (
     resource_of,
 )
 from truing.kinds.broker_topic import BrokerTopicConfig, TopicName
+from truing.kinds.inheriting_topic import INHERITED_SETTINGS
 from truing.kinds.metadata import Int32, NonEmpty
 from truing.kinds.patterns import DNS_LABEL, DNS_SUBDOMAIN, is_label_key, is_label_value
-from truing.kinds.rivven_topic import ClusterRef, RivvenTopicSpec
+from truing.kinds.rivven_topic import ClusterRef, PartitionInfo, RivvenTopicSpec
 from truing.kinds.shape import Field, Record, Scalar, shape_of
 
 T = TypeVar("T")
@@ -115,7 +116,9 @@ class BrokerTls:
 class BrokerAuth:
     """How to log in to the brokers."""
 
-    mechanism: NonEmpty = field(default="SCRAM-SHA-256", doc="SCRAM-SHA-256 or PLAIN, in any case.")
+    mechanism: NonEmpty = field(
+        default="SCRAM-SHA-256", doc="SCRAM-SHA-256, PLAIN or, on Kafka, SCRAM-SHA-512, in any case."
+    )
     username: NonEmpty = field(doc="The user to log in as.")
     password: str = field(secret=True, doc="That user's password.")
 
@@ -125,24 +128,11 @@ class BrokerTopicSettings(LifecycleSettings):
     """A topic's name, and how to reach its brokers."""
 
     name: TopicName | None = field(default=None, doc="The topic's name; when omitted, the Pulumi name, with no suffix.")
-    brokers: tuple[NonEmpty, ...] = field(min_items=1, doc="Every broker of the cluster, as host:port.")
+    brokers: tuple[NonEmpty, ...] = field(
+        min_items=1, doc="Every Rivven broker, as host:port, or some of Kafka's, as kafka://host:port."
+    )
     tls: BrokerTls | None = field(default=None, doc="TLS towards the brokers; when omitted, plain TCP.")
     auth: BrokerAuth | None = field(default=None, doc="How to log in; when omitted, no login is made.")
-
-
-@model()
-class BrokerTopicStatus:
-    """What the brokers last reported of a topic."""
-
-    current_partitions: Int32 | None = field(default=None, doc="How many partitions the brokers report.")
-    conditions: tuple[Condition, ...] = field(default=(), doc="What was observed, and which settings are not enforced.")
-
-
-@model()
-class BrokerTopicOutputs:
-    """What a BrokerTopic reports beside its inputs."""
-
-    status: BrokerTopicStatus | None = field(default=None, doc="What the brokers last reported.")
 
 
 def with_optional(source: type, *names: str, **retyped: type) -> Callable[[type[T]], type[T]]:
@@ -162,6 +152,31 @@ def with_optional(source: type, *names: str, **retyped: type) -> Callable[[type[
         return cls
 
     return decorate
+
+
+@model()
+@with_optional(BrokerTopicConfig, *INHERITED_SETTINGS)
+class InheritedConfig:
+    """What a Kafka cluster gives a topic for each setting that it leaves out."""
+
+
+@model()
+class BrokerTopicStatus:
+    """What the brokers last reported of a topic."""
+
+    current_partitions: Int32 | None = field(default=None, doc="How many partitions the brokers report.")
+    current_replication_factor: Int32 | None = field(default=None, doc="On Kafka, how many copies each partition has.")
+    partitions: tuple[PartitionInfo, ...] = field(default=(), doc="On Kafka, each partition's leader and replicas.")
+    inherited_config: InheritedConfig | None = field(default=None, doc="On Kafka, the cluster's defaults.")
+    conditions: tuple[Condition, ...] = field(default=(), doc="What was observed, and which settings are not enforced.")
+
+
+@model()
+class BrokerTopicOutputs:
+    """What a BrokerTopic reports beside its inputs."""
+
+    uid: str | None = field(default=None, doc="On Kafka, the topic id.")
+    status: BrokerTopicStatus | None = field(default=None, doc="What the brokers last reported.")
 
 
 @model()
@@ -200,7 +215,7 @@ class BrokerChoice:
     """How to reach brokers directly."""
 
     brokers: tuple[NonEmpty, ...] | None = field(
-        default=None, min_items=1, doc="Every broker of the cluster, as host:port, to go there without Kubernetes."
+        default=None, min_items=1, doc="The brokers, as for a BrokerTopic, to go there without Kubernetes."
     )
     tls: BrokerTls | None = field(default=None, doc="TLS towards the brokers; when omitted, plain TCP.")
     auth: BrokerAuth | None = field(default=None, doc="How to log in; when omitted, no login is made.")
@@ -224,6 +239,9 @@ class TopicSetStatus:
 
     topic_count: Int32 = field(default=0, doc="How many topics the set holds.")
     failed_count: Int32 = field(default=0, doc="How many are not as declared, and are left for the next `up`.")
+    partitions: dict[str, tuple[PartitionInfo, ...]] = field(
+        factory=dict, doc="On Kafka, the leader and replicas of each partition, by topic."
+    )
     conditions: tuple[Condition, ...] = field(default=(), doc="Which settings the brokers do not enforce.")
 
 
@@ -286,7 +304,8 @@ _TYPES = (
         spec=BrokerTopicSpec,
         settings=BrokerTopicSettings,
         outputs=BrokerTopicOutputs,
-        doc="A topic that is managed on the brokers themselves, with no Kubernetes in between.",
+        doc="A topic that is managed on the brokers themselves, with no Kubernetes in between. "
+        "The defaults given here are Rivven's: on Kafka, what is omitted follows the cluster's own.",
     ),
     ResourceType(
         name="TopicSet",

@@ -37,7 +37,7 @@ def package_schema() -> Json:
         "language": {
             "go": {"importBasePath": "truing-sdk/truing"},
             "nodejs": {"packageName": "truing-sdk"},
-            "python": {"packageName": "truing_sdk"},
+            "python": {"packageName": "truing_sdk", "respectSchemaVersion": True},
         },
     }
 

@@ -1,14 +1,24 @@
 """Gives a resource's outputs their defaults, their Python names and their types."""
 
 import importlib
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 from pulumi.output import contains_unknowns
 
 from pulumi_truing import _values
+from truing.brokers import capabilities_of
 from truing.kinds.defaults import complete
+from truing.kinds.inheriting_topic import InheritingTopicSpec
 from truing.kinds.shape import Field, ListOf, MapOf, Record
+
+# For each of a BrokerTopic's inputs that Kafka has its own default for, where its status holds the value.
+INHERITED_OUTPUTS = {
+    "partitions": "currentPartitions",
+    "replication_factor": "currentReplicationFactor",
+    "config": "inheritedConfig",
+}
 
 
 def typed_output(raw: pulumi.Output[Any], model: type, field: Field, *, omitted: bool) -> pulumi.Output[Any]:
@@ -27,6 +37,33 @@ def typed_output(raw: pulumi.Output[Any], model: type, field: Field, *, omitted:
         return (omitted or await raw.is_known()) if found is None else not contains_unknowns(found)
 
     return pulumi.Output(raw.resources(), value(), is_known(), raw.is_secret())
+
+
+def unless_inherited(
+    usual: pulumi.Output[Any],
+    raw: pulumi.Output[Any],
+    field: Field,
+    outputs: Mapping[str, pulumi.Output[Any]],
+    *,
+    omitted: bool,
+) -> pulumi.Output[Any]:
+    """Where topics inherit, what the program left out is what the brokers reported, and not known before."""
+    if not omitted and field.name != "config":
+        return usual
+
+    def with_status(given: Any, status: Any) -> Any:
+        live = (status or {}).get(INHERITED_OUTPUTS[field.name])
+        if field.name != "config":
+            return typed(field.shape, live)
+        spec = complete(InheritingTopicSpec, {"config": {**(live or {}), **(given or {})}})
+        return typed(field.shape, spec["config"])
+
+    def on(brokers: list[str]) -> pulumi.Output[Any]:
+        if not capabilities_of(brokers).inherits:
+            return usual
+        return pulumi.Output.all(None if omitted else raw, outputs["status"]).apply(lambda both: with_status(*both))
+
+    return outputs["brokers"].apply(on)
 
 
 def typed(shape: object, value: Any) -> Any:

@@ -12,7 +12,7 @@ import pulumi
 
 from pulumi_truing import _cluster
 from pulumi_truing._arguments import Arguments
-from pulumi_truing._outputs import typed_output
+from pulumi_truing._outputs import INHERITED_OUTPUTS, typed_output, unless_inherited
 from pulumi_truing._rivals import Claims
 from pulumi_truing._values import ChecksKeywords, ProgramError
 from truing.kinds.shape import Field, shape_of
@@ -115,7 +115,10 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
             raw = self._raw.get(field.json_name)
             if raw is None:
                 raw = self.urn.apply(lambda _: None)
-            output = vars(self)[name] = typed_output(raw, model, field, omitted=omitted)
+            output = typed_output(raw, model, field, omitted=omitted)
+            if self._resource_type.name == "BrokerTopic" and name in INHERITED_OUTPUTS:
+                output = unless_inherited(output, raw, field, self._raw, omitted=omitted)
+            vars(self)[name] = output
             return output
 
 

@@ -33,7 +33,8 @@ def test_a_stack_is_previewed_applied_refreshed_repaired_and_destroyed(project, 
     project.write(program.replace("PARTITIONS", "6"))
     shown = project.preview("--diff")
     assert "BrokerTopic 'audit': not enforced" in shown
-    assert "04da6b54" not in shown  # Pulumi's placeholder for an unknown value
+    # Pulumi's placeholder for an unknown value, which it prints itself as a new provider's ID.
+    assert "04da6b54" not in shown.replace("::04da6b54", "")
     assert live(sandbox, namespace, "rivventopic", namespace) is None
 
     project.up(env={"PYTHONHASHSEED": "1"})

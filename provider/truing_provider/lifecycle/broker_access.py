@@ -4,10 +4,19 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from truing.brokers import Auth, AuthenticationFailed, BrokerAccess, BrokerUnreachable, InvalidAccess, Tls
+from truing.brokers import (
+    Auth,
+    AuthenticationFailed,
+    BrokerAccess,
+    BrokerUnreachable,
+    InvalidAccess,
+    Tls,
+    capabilities_of,
+)
 from truing.brokers.access import normalised
 from truing.errors import TruingError
 from truing.kinds.defaults import effective
+from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.run import DELETE_UNREACHABLE, Run, forgets_unreachable
@@ -16,6 +25,14 @@ _OVERRIDES = {
     "auth": {"username": "TRUING_BROKER_USERNAME", "password": "TRUING_BROKER_PASSWORD"},
     "tls": {"ca": "TRUING_BROKER_CA", "cert": "TRUING_BROKER_CERT", "key": "TRUING_BROKER_KEY"},
 }
+
+
+class OtherCluster(TruingError):
+    """The addresses lead to another cluster than the one that holds the topic."""
+
+
+def can_connect(declared: Declaration) -> bool:
+    return not holds_unknown([declared.inputs.get(key) for key in ("name", "brokers", "tls", "auth")])
 
 
 def declared_access(declared: Declaration) -> BrokerAccess:
@@ -44,9 +61,12 @@ def places(declared: Declaration) -> list[tuple[str, str]]:
 
 
 def refuse_other_cluster(declared: Declaration, old: Declaration) -> None:
+    """By the addresses alone. Where clusters have ids, any address of the same kind may lead to the same one."""
     before, after = normalised(old.inputs["brokers"]), normalised(declared.inputs["brokers"])
+    if (kind := capabilities_of(before)).identified and kind is capabilities_of(after):
+        return
     if not set(before) & set(after):
-        raise TruingError(
+        raise OtherCluster(
             f"it lives on the brokers {', '.join(before)}, but brokers now lists {', '.join(after)}, which counts as "
             "another cluster. Keep one of the old addresses for one `up`, or declare the topic there as a new resource"
         )
@@ -61,7 +81,7 @@ def never_assuming_gone(run: Run, declared: Declaration) -> Iterator[None]:
         yield
     except (AuthenticationFailed, InvalidAccess) as error:
         raise TruingError(f"{error}.{override if variables else ''}") from None
-    except BrokerUnreachable as error:
+    except (BrokerUnreachable, OtherCluster) as error:
         if not forgets_unreachable():
             raise TruingError(
                 f"{error}. It stays in the stack.{override if variables else ''} If its brokers are gone for good, "

@@ -2,25 +2,37 @@
 
 import asyncio
 import contextlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 import attrs
 
-from truing.brokers import BrokerError, ClusterClient, ClusterClients, TopicState
+from truing.brokers import BrokerError, BrokerRefused, ClusterClient, ClusterClients, TopicState
 from truing.brokers.access import normalised
-from truing.brokers.planning import observed_spec, plan_topic, wanted_topic
+from truing.brokers.errors import NotCreated
+from truing.brokers.planning import plan_topic
+from truing.brokers.steps import Create, SetAcls, TopicPlan
 from truing.kinds.changes import Change
-from truing.kinds.defaults import effective
 from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import Json
-from truing_provider.lifecycle import broker_access, broker_support, data_guard, differences
+from truing_provider.lifecycle import (
+    broker_access,
+    broker_identity,
+    broker_status,
+    broker_support,
+    data_guard,
+    differences,
+)
 from truing_provider.lifecycle.adoptions import Adoptions
-from truing_provider.lifecycle.broker_access import declared_access, places
+from truing_provider.lifecycle.broker_access import can_connect, declared_access, places
+from truing_provider.lifecycle.broker_rehearsal import rehearse
 from truing_provider.lifecycle.data_guard import Refused
-from truing_provider.lifecycle.declaration import Declaration, Operation, Recorded
+from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.lifecycle.run import Run, key_of
+
+# On brokers whose topics inherit, leaving one of these out leaves it as it is.
+_OPTIONAL = {("partitions",), ("replicationFactor",), ("acls",)}
 
 
 class BrokerTopics:
@@ -38,30 +50,32 @@ class BrokerTopics:
             return problems
         broker_support.warn_of_unenforced(self._run, declared)
         if not holds_unknown([declared.name, declared.inputs["brokers"]]):
-            self._run.claim(declared, places(declared))
-            if declared.inputs.get("adopt"):
-                self._adoptions.announce(places(declared))
-        if not _can_connect(declared):
+            self._claim(declared, places(declared))
+        if not can_connect(declared):
             return []
         client = self._client(declared)
         if is_new and key_of(declared) not in self._run.recreating:
             with self._if_reachable(declared):
+                self._claim(declared, broker_identity.place_in(await broker_identity.identity_of(client), declared))
                 if state := await client.describe(declared.name):
-                    changes = _judge_adoption(declared, state)[1]
+                    declared, changes = _judge_adoption(declared, state)
                     self._run.judge(declared, changes)
                     data_guard.warn_of_risks(self._run, declared, changes)
+                await rehearse(self._run, client, declared, state)
         return []
 
     async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
         old, changes, reapply = recorded.declared, diff.changes, diff.reapply
         if not holds_unknown(declared.inputs["brokers"]):
             broker_access.refuse_other_cluster(declared, old)
-        if (changes or reapply) and declared.name == old.name and _can_connect(declared):
+        if not holds_unknown(declared.name):
+            self._claim(declared, broker_identity.place_in(recorded.cluster, declared))
+        if (changes or reapply) and can_connect(declared):
             with self._if_reachable(declared):
-                state = await self._client(declared).describe(declared.name)
-                changes = _compare(declared, state, old)[1] if state else []
-                reapply = reapply or not changes
-                self._run.judge(declared, changes)
+                await broker_identity.confirm(self._client(declared), recorded)
+                if declared.name == old.name:
+                    diff = await self._against_live(declared, recorded, diff)
+                    changes, reapply = diff.changes, diff.reapply
         if not (forcing := [change for change in changes if change.replaces]):
             data_guard.warn_of_risks(self._run, declared, changes)
             return attrs.evolve(diff, changes=changes, reapply=reapply)
@@ -73,31 +87,41 @@ class BrokerTopics:
         return attrs.evolve(diff, changes=changes, replace_keys=keys, delete_first=in_place)
 
     async def create(self, declared: Declaration, token: str) -> Recorded:
-        if state := await self._client(declared).describe(declared.name):
+        client = self._client(declared)
+        cluster = await broker_identity.identity_of(client)
+        if state := await client.describe(declared.name):
             declared, _ = _judge_adoption(declared, state)
-            self._adopted.update(places(declared))
-        return await self._converge(declared, state, "create")
+            self._adopted.update(places(declared), broker_identity.place_in(cluster, declared))
+        return await self._converge(declared, state, cluster)
 
     async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
         broker_access.refuse_other_cluster(declared, recorded.declared)
         # Whether the topic goes with its resource matters to nobody but state.
         if not diff.reapply and all(change.path == ("deleteOnRemove",) for change in diff.changes):
             return attrs.evolve(recorded, declared=declared)
-        if state := await self._client(declared).describe(declared.name):
+        client = self._client(declared)
+        cluster = await broker_identity.confirm(client, recorded)
+        if state := await client.describe(declared.name):
+            broker_identity.refuse_stranger(declared, recorded, state)
             declared, changes = _compare(declared, state)
             data_guard.refuse_takeover(declared, changes)
-        return await self._converge(declared, state, "update")
+        return await self._converge(declared, state, cluster, recorded.declared)
 
     async def read(self, recorded: Recorded) -> Recorded | None:
         declared = recorded.declared
         with broker_access.never_assuming_gone(self._run, declared):
-            state = await self.clients.get(broker_access.stored_access(declared)).describe(declared.name)
-            return _observed(declared, state) if state else None
+            state = await self._own_topic(recorded)
+            return broker_status.observed(declared, state, recorded.cluster) if state else None
         return None
 
     async def discover(self, declared: Declaration) -> Recorded | None:
-        state = await self._client(declared).describe(declared.name)
-        return _observed(declared, state) if state else None
+        client = self._client(declared)
+        if (state := await client.describe(declared.name)) is None:
+            return None
+        if state.capabilities.inherits:
+            counts = {"partitions": state.partitions, "replicationFactor": state.replication_factor}
+            declared = declared.with_inputs(declared.inputs | counts)
+        return broker_status.observed(declared, state, await broker_identity.identity_of(client))
 
     async def permit_import(self, declared: Declaration) -> None:
         self._adopted.update(places(declared))
@@ -105,16 +129,19 @@ class BrokerTopics:
 
     async def delete(self, recorded: Recorded) -> None:
         declared = recorded.declared
-        if declared.inputs.get("deleteOnRemove") is False or self._is_taken_over(declared):
+        if declared.inputs.get("deleteOnRemove") is False or self._is_taken_over(recorded):
             return
         with broker_access.never_assuming_gone(self._run, declared):
             client = self.clients.get(broker_access.stored_access(declared))
-            if await client.describe(declared.name) is None:
+            if (state := await self._own_topic(recorded)) is None:
                 return
             if key_of(declared) not in self._run.replacing:
                 await data_guard.refuse_deletion(declared, lambda: client.count_messages(declared.name))
             self._run.refuse_if_cancelled()
             await client.delete(declared.name)
+            if state.acls and declared.inputs.get("acls") is not None:  # They would apply to the next of its name.
+                revocation = SetAcls(add=frozenset(), remove=state.acls)
+                await client.apply(TopicPlan(name=declared.name, steps=(revocation,)))
 
     async def close(self) -> None:
         self._adoptions.close()
@@ -123,33 +150,71 @@ class BrokerTopics:
     def _client(self, declared: Declaration) -> ClusterClient:
         return self.clients.get(declared_access(declared))
 
-    def _is_taken_over(self, old: Declaration) -> bool:
+    def _claim(self, declared: Declaration, things: Sequence[Hashable]) -> None:
+        self._run.claim(declared, things)
+        if things and declared.inputs.get("adopt"):
+            self._adoptions.announce(things)
+
+    async def _against_live(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
+        client, changes = self._client(declared), []
+        if state := await client.describe(declared.name):
+            broker_identity.refuse_stranger(declared, recorded, state)
+            declared, changes = _compare(declared, state, recorded.declared)
+        self._run.judge(declared, changes)
+        anew = any(change.replaces for change in changes)
+        await rehearse(self._run, client, declared, None if anew else state, recorded.declared, anew=anew)
+        # To start or stop declaring what the topic already has changes nothing but state.
+        if state and all(change.path in _OPTIONAL and None in (change.old, change.new) for change in diff.changes):
+            return attrs.evolve(diff, changes=changes, state_only=True)
+        return attrs.evolve(diff, changes=changes, reapply=diff.reapply or not changes)
+
+    async def _own_topic(self, recorded: Recorded) -> TopicState | None:
+        declared = recorded.declared
+        client = self.clients.get(broker_access.stored_access(declared))
+        await broker_identity.confirm(client, recorded)
+        state = await client.describe(declared.name)
+        if state is None or broker_identity.is_ours(recorded, state):
+            return state
+        self._run.warn(declared, f"{broker_identity.NOT_OURS}. It is left as it is, and adopt=True takes it over")
+        return None
+
+    def _is_taken_over(self, recorded: Recorded) -> bool:
+        old, its_places = recorded.declared, broker_identity.places_of(recorded)
         if key_of(old) in self._run.recreating:
             return False
-        heir = self._run.claimant(places(old))
+        heir = self._run.claimant(its_places)
         if heir is not None and key_of(heir) != key_of(old):
             return True
-        return not self._adopted.isdisjoint(places(old)) or self._adoptions.made_elsewhere(places(old))
+        return not self._adopted.isdisjoint(its_places) or self._adoptions.made_elsewhere(its_places)
 
-    async def _converge(self, declared: Declaration, state: TopicState | None, operation: Operation) -> Recorded:
+    async def _converge(
+        self, declared: Declaration, state: TopicState | None, cluster: Json | None, old: Declaration | None = None
+    ) -> Recorded:
+        """An update if there is an `old` declaration, and else a create."""
         client = self._client(declared)
-        wanted = wanted_topic(declared.name, effective(declared.type.spec, declared.spec))
+        wanted = broker_support.wanted_by(declared, old, state)
         plan = plan_topic(wanted, state, client.capabilities)
         if plan.refusal:
             raise Refused(plan.refusal)
         self._run.refuse_if_cancelled()
-        timeout = declared.options.timeout(operation)
+        timeout = declared.options.timeout("update" if old else "create")
         try:
             async with asyncio.timeout(timeout):
                 if plan.steps:
-                    await client.apply(plan)
-                    state = await client.describe(declared.name)
+                    state = await client.apply(plan) or await client.describe(declared.name)
+        except NotCreated as error:
+            raise Refused(str(error)) from None
         except (BrokerError, TimeoutError) as error:
             cause = str(error) or f"the brokers had not finished after {timeout:g} s"
-            return Recorded(declared=declared, failure=f"it may be only partly applied: {cause}")
+            uid = state.topic_id if state else await _id_after_failure(client, plan, error)
+            failure = f"it may be only partly applied: {cause}"
+            if old and wanted.acls is not None and "acls" in old.inputs:  # State keeps them until they are gone.
+                declared = declared.with_inputs({"acls": old.inputs["acls"]} | declared.inputs)
+            return Recorded(declared=declared, uid=uid, cluster=cluster, failure=failure)
         if state is None:
-            return Recorded(declared=declared, failure="the brokers accepted the topic, but do not show it")
-        observed = _observed(declared, state)
+            failure = "the brokers accepted the topic, but do not show it"
+            return Recorded(declared=declared, cluster=cluster, failure=failure)
+        observed = broker_status.observed(declared, state, cluster)
         if unmet := differences.between(observed.declared.inputs, declared):
             fields = ", ".join(declared.field(change.path) for change in unmet)
             return attrs.evolve(observed, failure=f"the brokers accepted the change, but do not show it for {fields}")
@@ -164,24 +229,31 @@ class BrokerTopics:
             self._run.warn(declared, message, once_for=normalised(declared.inputs["brokers"]))
 
 
-def _can_connect(declared: Declaration) -> bool:
-    return not holds_unknown([declared.inputs.get(key) for key in ("name", "brokers", "tls", "auth")])
-
-
-def _present(declared: Declaration, state: TopicState) -> Json:
-    return observed_spec(state, effective(declared.type.spec, declared.spec)) | declared.settings
+async def _id_after_failure(client: ClusterClient, plan: TopicPlan, error: Exception) -> str | None:
+    """Of a topic whose create passed, and whose next step was refused. After silence, it might be anyone's."""
+    if client.capabilities.identified and isinstance(error, BrokerRefused) and isinstance(plan.steps[0], Create):
+        with contextlib.suppress(BrokerError):
+            state = await client.describe(plan.name)
+            return state.topic_id if state else None
+    return None
 
 
 def _compare(
     declared: Declaration, state: TopicState, old: Declaration | None = None
 ) -> tuple[Declaration, list[Change]]:
     """What to apply, given `ignore_changes`, and what that changes. What brokers do not hold is as `old` has it."""
-    present = _present(declared, state)
-    declared = declared.ignoring_changes_from(present)
+    present = broker_status.present(declared, state)
+    declared = broker_status.inheriting(declared, state).ignoring_changes_from(present)
     changes = differences.between(present, declared)
     if old is not None:
         held = {change.path for change in changes} | {("partitions",)}
-        changes += [change for change in differences.between(_present(old, state), declared) if change.path not in held]
+        if state.capabilities.inherits:  # All of these were compared above, unless the ACLs go with their keyword.
+            held |= _OPTIONAL - ({("acls",)} if declared.inputs.get("acls") is None else set())
+        changes += [
+            change
+            for change in differences.between(broker_status.present(old, state), declared)
+            if change.path not in held
+        ]
     return declared, changes
 
 
@@ -195,16 +267,3 @@ def _judge_adoption(declared: Declaration, state: TopicState) -> tuple[Declarati
     declared, changes = _compare(declared, state)
     data_guard.refuse_takeover(declared, changes)
     return declared, changes
-
-
-def _observed(declared: Declaration, state: TopicState) -> Recorded:
-    missing = f"the topic is missing on {', '.join(state.missing_on)}" if state.missing_on else None
-    ready = {"status": "False", "reason": "MissingOnBrokers", "message": missing}
-    if missing is None:
-        ready = {"status": "True", "reason": "TopicReady", "message": "every broker has the topic"}
-    conditions = [{"type": "Ready", **ready}, *broker_support.support_conditions(declared)]
-    return Recorded(
-        declared=differences.as_seen(declared, _present(declared, state)),
-        status={"currentPartitions": state.partitions, "conditions": conditions},
-        failure=missing,
-    )

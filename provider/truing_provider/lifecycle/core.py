@@ -47,7 +47,7 @@ class Lifecycle:
         self._objects: Backend = Objects(run, clusters, broker_topics.clients)
         self._invalid: set[ResourceKey] = set()
         foresight = Foresight(run, clusters, broker_topics.clients)
-        self._sets = TopicSets(self, run, clusters, foresight)
+        self._sets = TopicSets(self, run, clusters, broker_topics.clients, foresight)
         self.lookups = Lookups(clusters, broker_topics.clients)
         if run.journal:
             self._broker_topics = Reporter(self._broker_topics, run, run.journal, foresight)

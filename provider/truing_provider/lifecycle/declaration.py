@@ -66,6 +66,7 @@ class Declaration:
     cluster: ClusterChoice = ClusterChoice()
     program: Program = attrs.field(default=Program(), eq=False, repr=False)
     in_set: bool = False  # it is one topic of the TopicSet that `owner` names
+    inherited: Json = attrs.field(factory=dict, eq=False, repr=False)  # the cluster's own `config`, once it was read
 
     def __str__(self) -> str:
         if self.in_set:

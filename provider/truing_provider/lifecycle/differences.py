@@ -5,9 +5,11 @@ import attrs
 from truing.brokers.access import normalised
 from truing.kinds.changes import Change, Risk, changes
 from truing.kinds.defaults import effective
+from truing.kinds.inheriting_topic import inheriting_changes
 from truing.kinds.paths import Verbatim
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
+from truing_provider.lifecycle.broker_support import capabilities_for
 from truing_provider.lifecycle.data_guard import holds_data
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.property_paths import taking_all
@@ -29,10 +31,7 @@ class Diff:
 def between(present: Json, declared: Declaration) -> list[Change]:
     """The changes that applying `declared` makes to a thing that has the `present` inputs."""
     old = declared.with_inputs(present)
-    namespace = declared.namespace if isinstance(declared.namespace, str) else None
-    found = (
-        [] if old.spec == declared.spec else changes(declared.type.spec, old.spec, declared.spec, namespace=namespace)
-    )
+    found = [] if old.spec == declared.spec else _spec_changes(old, declared)
     for key in ("name", "namespace"):
         if (before := present.get(key)) != (after := declared.inputs.get(key)):
             risk = Risk.DATA_LOSS if holds_data(declared) else Risk.CAUTION
@@ -50,6 +49,15 @@ def between(present: Json, declared: Declaration) -> list[Change]:
         found.append(_change(("brokers",), before, after, Risk.SAFE, "The topic is kept on the brokers now listed."))
     # What is unknown may yet turn out unchanged, so it is judged at `up`, when it is known.
     return [attrs.evolve(change, replaces=False) if holds_unknown(change.new) else change for change in found]
+
+
+def _spec_changes(old: Declaration, declared: Declaration) -> list[Change]:
+    if declared.type.name == "BrokerTopic":
+        capabilities = capabilities_for(declared) or capabilities_for(old)
+        if capabilities and capabilities.inherits:
+            return inheriting_changes(old.spec, declared.spec, declared.inherited)
+    namespace = declared.namespace if isinstance(declared.namespace, str) else None
+    return changes(declared.type.spec, old.spec, declared.spec, namespace=namespace)
 
 
 def as_seen(declared: Declaration, present: Json) -> Declaration:

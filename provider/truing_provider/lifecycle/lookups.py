@@ -3,7 +3,8 @@
 import asyncio
 
 from truing.brokers import ClusterClient, ClusterClients, TopicState
-from truing.brokers.planning import acl_entries, typed_config
+from truing.brokers.permissions import acl_entries
+from truing.brokers.planning import typed_config
 from truing.errors import TruingError
 from truing.kinds import RivvenTopic, RivvenTopicSpec, resource_of
 from truing.kinds.defaults import effective

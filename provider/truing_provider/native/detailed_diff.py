@@ -28,9 +28,9 @@ def response(diff: Diff, declared: Declaration, recorded: Recorded) -> DiffRespo
         if (had := value_at(old.inputs, path) is not None) != (value_at(declared.inputs, path) is not None):
             kind = "DELETE" if had else "ADD"
         if replaces or len(details) < MOST_PROPERTIES:
-            details[written(path)] = PropertyDiff(kind=f"{kind}_REPLACE" if replaces else kind)
+            details[written(path)] = PropertyDiff(kind=PropertyDiff.Kind.Value(f"{kind}_REPLACE" if replaces else kind))
     if recorded.failure and diff.reapply:
-        details["failure"] = PropertyDiff(kind="DELETE")
+        details["failure"] = PropertyDiff(kind=PropertyDiff.DELETE)
     return DiffResponse(
         changes=DiffResponse.DIFF_SOME,
         diffs=sorted({str(path[0]) for path in replacing}),

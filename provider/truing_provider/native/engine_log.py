@@ -44,7 +44,7 @@ class EngineLog:
             await after
         if self._engine is None:
             channel = grpc.aio.insecure_channel(self._address, options=[("grpc.enable_http_proxy", 0)])
-            self._engine = engine_pb2_grpc.EngineStub(channel)  # type: ignore[arg-type]
+            self._engine = engine_pb2_grpc.EngineStub(channel)
         # An engine that no longer listens must not cost the operation its result.
         with contextlib.suppress(grpc.RpcError):
             await self._engine.Log(request, timeout=30)  # type: ignore[misc]

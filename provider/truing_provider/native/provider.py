@@ -99,7 +99,7 @@ class Provider:
         if request.preview:
             return pb.CreateResponse(properties=request.properties)
         recorded = await self._lifecycle.create(_as_asked(received.declared, (), "create", request.timeout))
-        return pb.CreateResponse(id=recorded.id, properties=_outcome(received, recorded, request.properties))
+        return pb.CreateResponse(id=recorded.id, properties=_outcome(received, recorded))
 
     async def Update(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
         received = Received.of(request.urn, request.news, self._config)
@@ -114,7 +114,7 @@ class Provider:
             declared = declared.ignoring_changes_from(old.inputs)
             return pb.UpdateResponse(properties=received.inputs(declared))
         recorded = await self._lifecycle.update(declared, recorded)
-        return pb.UpdateResponse(properties=_outcome(received, recorded, request.news))
+        return pb.UpdateResponse(properties=_outcome(received, recorded))
 
     async def Read(self, request: pb.ReadRequest) -> pb.ReadResponse:
         state = wire.decode(request.properties)[0]
@@ -182,16 +182,14 @@ def _as_asked(
     return attrs.evolve(declared, options=options)
 
 
-def _outcome(received: Received, recorded: Recorded, inputs: Struct) -> Struct:
+def _outcome(received: Received, recorded: Recorded) -> Struct:
     asked = received.declared.options
     options = attrs.evolve(recorded.declared.options, ignore_changes=asked.ignore_changes, timeouts=asked.timeouts)
     if options != recorded.declared.options:
         recorded = attrs.evolve(recorded, declared=attrs.evolve(recorded.declared, options=options))
     state = received.state(recorded)
     if recorded.failure:
-        raise PartlyDone(
-            pb.ErrorResourceInitFailed(id=recorded.id, properties=state, inputs=inputs, reasons=[recorded.failure])
-        )
+        raise PartlyDone(pb.ErrorResourceInitFailed(id=recorded.id, properties=state, reasons=[recorded.failure]))
     return state
 
 

@@ -38,7 +38,7 @@ async def _serve(engine_address: str) -> None:
     log = EngineLog(engine_address)
     lifecycle = Lifecycle(log.warn, progress=log.progress, engine=engine_address)
     provider = Provider(lifecycle)
-    handlers = {
+    handlers: dict[str, Any] = {
         method.name: grpc.unary_unary_rpc_method_handler(
             _answering(getattr(provider, method.name), log),
             request_deserializer=message_factory.GetMessageClass(method.input_type).FromString,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from google.protobuf.struct_pb2 import Struct, Value
+from google.protobuf.struct_pb2 import NULL_VALUE, Struct, Value
 
 from truing.kinds.paths import Path
 from truing.kinds.unknown import UNKNOWN
@@ -80,4 +80,4 @@ def _fill(value: Value, data: Any) -> None:
     elif data is UNKNOWN:
         value.string_value = _UNKNOWN_STRING
     else:
-        value.null_value = 0
+        value.null_value = NULL_VALUE

@@ -190,7 +190,8 @@ class BrokerAuthArgs(Args):
 
         :param username: The user to log in as. Not empty.
         :param password: That user's password.
-        :param mechanism: SCRAM-SHA-256 or PLAIN, in any case. Not empty. The default is "SCRAM-SHA-256".
+        :param mechanism: SCRAM-SHA-256, PLAIN or, on Kafka, SCRAM-SHA-512, in any case. Not empty. The default
+            is "SCRAM-SHA-256".
         """
         super().__init__({"username": username, "password": password, "mechanism": mechanism})
 
@@ -203,7 +204,7 @@ class BrokerAuthArgsDict(TypedDict, total=False):
     password: Required[Input[str]]
     """That user's password."""
     mechanism: Input[str] | None
-    """SCRAM-SHA-256 or PLAIN, in any case. Not empty. The default is "SCRAM-SHA-256"."""
+    """SCRAM-SHA-256, PLAIN or, on Kafka, SCRAM-SHA-512, in any case. Not empty. The default is "SCRAM-SHA-256"."""
 
 
 class BrokerTlsArgs(Args):

@@ -69,7 +69,7 @@ class BrokerAuth(Record):
     """How to log in to the brokers."""
 
     mechanism: str
-    """SCRAM-SHA-256 or PLAIN, in any case."""
+    """SCRAM-SHA-256, PLAIN or, on Kafka, SCRAM-SHA-512, in any case."""
     username: str
     """The user to log in as."""
     password: str
@@ -121,6 +121,12 @@ class BrokerTopicStatus(Record):
 
     current_partitions: int | None
     """How many partitions the brokers report."""
+    current_replication_factor: int | None
+    """On Kafka, how many copies each partition has."""
+    partitions: Sequence[PartitionInfo]
+    """On Kafka, each partition's leader and replicas."""
+    inherited_config: InheritedConfig | None
+    """On Kafka, the cluster's defaults."""
     conditions: Sequence[Condition]
     """What was observed, and which settings are not enforced."""
 
@@ -285,6 +291,29 @@ class Grant(Record):
 
 class InCluster(Record):
     """Stands for the cluster that the operator runs in. It has no fields."""
+
+
+class InheritedConfig(Record):
+    """What a Kafka cluster gives a topic for each setting that it leaves out."""
+
+    message_timestamp_type: Literal["CreateTime", "LogAppendTime"] | None
+    """Whose clock stamps a message: the producer's or the broker's."""
+    flush_interval_ms: int | None
+    """Milliseconds between flushes to disk; 0 schedules none."""
+    retention_ms: int | None
+    """How long a message is kept, in milliseconds; -1 is for ever."""
+    retention_bytes: int | None
+    """How many bytes a partition keeps; -1 is unlimited."""
+    segment_bytes: int | None
+    """The size at which a partition starts a new log file."""
+    cleanup_policy: Literal["delete", "compact", "delete,compact", "compact,delete"] | None
+    """What is discarded: messages past retention (delete), all but each key's latest (compact), or both."""
+    compression_type: Literal["none", "gzip", "snappy", "lz4", "zstd", "producer"] | None
+    """How stored messages are compressed; producer keeps them as they were sent."""
+    min_insync_replicas: int | None
+    """How many replicas must have a write before it is acknowledged."""
+    max_message_bytes: int | None
+    """The size of the largest message that the topic accepts."""
 
 
 class KnownHostsRef(Record):
@@ -678,6 +707,8 @@ class TopicSetStatus(Record):
     """How many topics the set holds."""
     failed_count: int
     """How many are not as declared, and are left for the next `up`."""
+    partitions: Mapping[str, Sequence[PartitionInfo]]
+    """On Kafka, the leader and replicas of each partition, by topic."""
     conditions: Sequence[Condition]
     """Which settings the brokers do not enforce."""
 

@@ -175,11 +175,13 @@ class Topic(Resource, resource_type="Topic"):
 
 
 class BrokerTopic(Resource, resource_type="BrokerTopic"):
-    """A topic that is managed on the brokers themselves, with no Kubernetes in between."""
+    """A topic that is managed on the brokers themselves, with no Kubernetes in between. The defaults given here
+    are Rivven's: on Kafka, what is omitted follows the cluster's own.
+    """
 
     if TYPE_CHECKING:
         brokers: pulumi.Output[Sequence[str]]
-        """Every broker of the cluster, as host:port."""
+        """Every Rivven broker, as host:port, or some of Kafka's, as kafka://host:port."""
         partitions: pulumi.Output[int]
         """How many partitions the topic has. It can grow but not shrink."""
         replication_factor: pulumi.Output[int]
@@ -204,6 +206,8 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
         """TLS towards the brokers; when omitted, plain TCP."""
         auth: pulumi.Output[outputs.BrokerAuth | None]
         """How to log in; when omitted, no login is made."""
+        uid: pulumi.Output[str | None]
+        """On Kafka, the topic id."""
         status: pulumi.Output[outputs.BrokerTopicStatus | None]
         """What the brokers last reported."""
 
@@ -226,11 +230,13 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
         tls: Input[BrokerTlsArgs | BrokerTlsArgsDict] | None = None,
         auth: Input[BrokerAuthArgs | BrokerAuthArgsDict] | None = None,
     ) -> None:
-        """A topic that is managed on the brokers themselves, with no Kubernetes in between.
+        """A topic that is managed on the brokers themselves, with no Kubernetes in between. The defaults given
+        here are Rivven's: on Kafka, what is omitted follows the cluster's own.
 
         :param resource_name: The resource's name in Pulumi.
         :param opts: Pulumi's options for the resource.
-        :param brokers: Every broker of the cluster, as host:port. Not empty; each not empty.
+        :param brokers: Every Rivven broker, as host:port, or some of Kafka's, as kafka://host:port. Not empty;
+            each not empty.
         :param partitions: How many partitions the topic has. It can grow but not shrink. 1 to 100,000. The
             default is 3.
         :param replication_factor: How many brokers hold a copy of each partition. 1 to 32,767. The default is
@@ -246,7 +252,7 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
         :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
             refused. The default is false.
         :param name: The topic's name; when omitted, the Pulumi name, with no suffix. At most 255 characters;
-            letters, digits, '.', '_' and '-', starting with a letter or digit.
+            letters, digits, '.', '_' and '-', starting with a letter or digit ('_' marks an internal topic).
         :param tls: TLS towards the brokers; when omitted, plain TCP.
         :param auth: How to log in; when omitted, no login is made.
         """
@@ -290,7 +296,7 @@ class TopicSet(Resource, resource_type="TopicSet"):
         name: pulumi.Output[str]
         """The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name."""
         brokers: pulumi.Output[Sequence[str] | None]
-        """Every broker of the cluster, as host:port, to go there without Kubernetes."""
+        """The brokers, as for a BrokerTopic, to go there without Kubernetes."""
         tls: pulumi.Output[outputs.BrokerTls | None]
         """TLS towards the brokers; when omitted, plain TCP."""
         auth: pulumi.Output[outputs.BrokerAuth | None]
@@ -338,7 +344,7 @@ class TopicSet(Resource, resource_type="TopicSet"):
         :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
             refused. The default is false.
         :param name: The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name. Not empty.
-        :param brokers: Every broker of the cluster, as host:port, to go there without Kubernetes.
+        :param brokers: The brokers, as for a BrokerTopic, to go there without Kubernetes.
         :param tls: TLS towards the brokers; when omitted, plain TCP.
         :param auth: How to log in; when omitted, no login is made.
         :param namespace: The object's namespace; when omitted, the Kubernetes provider's or the kubeconfig's.

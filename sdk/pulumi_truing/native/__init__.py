@@ -181,7 +181,9 @@ class Topic(_resources.Topic, _NativeResource):
 
 
 class BrokerTopic(_resources.BrokerTopic, _NativeResource):
-    """A topic that is managed on the brokers themselves, with no Kubernetes in between."""
+    """A topic that is managed on the brokers themselves, with no Kubernetes in between. The defaults given here
+    are Rivven's: on Kafka, what is omitted follows the cluster's own.
+    """
 
 
 class TopicSet(_resources.TopicSet, _NativeResource):

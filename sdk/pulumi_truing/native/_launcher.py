@@ -9,10 +9,14 @@ import functools
 import os
 import shlex
 import sys
+from importlib import metadata
 from pathlib import Path
 
-# Its version is not ours, since it starts whichever one the project has. The engine passes on the project's virtualenv.
-_LAUNCHER = "plugins/resource-truing-v0.0.0/pulumi-resource-truing"
+from pulumi.runtime import mocks, settings
+
+_LAUNCHER = "resource-truing-v{version}/pulumi-resource-truing"
+_MARK = b"#!/bin/sh\n# Written by pulumi_truing.native."
+# The engine passes on the project's virtualenv, so one launcher serves every project that has one.
 _SCRIPT = """\
 #!/bin/sh
 # Written by pulumi_truing.native.
@@ -24,16 +28,18 @@ exec "$python" -P -m truing_provider.native "$@"
 
 @functools.cache
 def install() -> None:
-    from pulumi.runtime import mocks, settings
-
     if os.name != "posix" or settings.get_monitor() is None or isinstance(settings.get_monitor(), mocks.MockMonitor):
         return
-    script = _SCRIPT.format(python=shlex.quote(sys.executable))
+    script = _SCRIPT.format(python=shlex.quote(sys.executable)).encode()
     # If it cannot be written, PATH may still do, and if not, the engine says where it looked.
     with contextlib.suppress(OSError, RuntimeError):
-        path = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi") / _LAUNCHER
-        if not path.exists() or path.read_text() != script:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            (draft := path.with_name(f".{os.getpid()}")).write_text(script)
-            draft.chmod(0o755)
-            draft.replace(path)
+        plugins = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi") / "plugins"
+        own = plugins / _LAUNCHER.format(version=metadata.version("pulumi-truing"))
+        # The engine may take the highest version there is, so other releases' launchers must lead here too.
+        for path in {own, *plugins.glob(_LAUNCHER.format(version="*"))}:
+            found = path.read_bytes() if path.exists() else _MARK
+            if found.startswith(_MARK) and found != script:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                (draft := path.with_name(f".{os.getpid()}")).write_bytes(script)
+                draft.chmod(0o755)
+                draft.replace(path)

@@ -67,8 +67,8 @@ class NativeResource(Resource):
     def _as_dynamic(self, name: str, opts: pulumi.ResourceOptions) -> list[pulumi.Alias | str]:
         """Aliases for what this resource was on the dynamic front, under each name that it has had."""
         token = dynamic_token(self._resource_type)
-        earlier = [alias for alias in opts.aliases or () if isinstance(alias, pulumi.Alias) and alias.type_ is ...]
-        aliases: list[pulumi.Alias | str] = [pulumi.Alias(**vars(alias) | {"type_": token}) for alias in earlier]
+        earlier = [vars(alias) for alias in opts.aliases or () if isinstance(alias, pulumi.Alias)]
+        aliases = [pulumi.Alias(**alias | {"type_": token}) for alias in earlier if not isinstance(alias["type_"], str)]
         if opts.parent is not None:
             return [*aliases, pulumi.Alias(type_=token)]
         # As text it takes a fraction of the time.

@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 
+from truing.brokers.permissions import LostAccess
 from truing.kinds.risk import Risk
 
 
@@ -48,11 +49,34 @@ class Mirrored:
 
 
 @attrs.frozen(kw_only=True)
+class Unread:
+    """How many of the expiring messages a consumer group has yet to read."""
+
+    group: str
+    messages: int
+
+
+@attrs.frozen(kw_only=True)
+class Undeclared:
+    """The topics of a cluster, known by its id, that no resource of the stack declares."""
+
+    cluster: str
+    topics: tuple[str, ...]
+
+
+@attrs.frozen(kw_only=True)
 class Impact:
-    """What was read live. Null where it does not bear on the change, or is named in `unchecked`."""
+    """What was read live. Null where it does not bear on the change, or is named in `unchecked`.
+
+    `expiring` counts the messages past the new retention. It and the next three are only for brokers that enforce.
+    """
 
     messages: int | None = None
     consumer_groups: tuple[str, ...] | None = None
+    expiring: int | None = None
+    unread: tuple[Unread, ...] = ()
+    active_groups: tuple[str, ...] | None = None
+    losing_access: tuple[LostAccess, ...] | None = None
     keys_moving: float | None = None  # a share, from 0 to 1
     mirrored: tuple[Mirrored, ...] = ()
     unchecked: tuple[str, ...] = ()
@@ -82,6 +106,8 @@ class Finding:
     unchecked: tuple[str, ...] = ()  # about the whole run
     claims: tuple[str, ...] = ()  # the places that it will occupy
     vacates: tuple[str, ...] = ()  # those that its deletion empties, unless another thing claims them
+    holds: tuple[str, ...] = ()  # for drift: its place in a cluster that has an id
+    listing: Undeclared | None = None  # for drift: all of that cluster's topics, of which the reader keeps the rest
 
 
 @attrs.frozen(kw_only=True)

@@ -5,19 +5,19 @@ import math
 
 import attrs
 
-from truing.brokers import ClusterClient, ClusterClients
+from truing.brokers import ClusterClient, ClusterClients, EnforcingClient
 from truing.errors import TruingError
 from truing.kinds.changes import Change, Risk
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
-from truing_provider.lifecycle import broker_access, data_guard
+from truing_provider.lifecycle import broker_access, broker_identity, data_guard
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.kubernetes import ownership, topic_data
 from truing_provider.lifecycle.kubernetes.applying import resource_for
 from truing_provider.lifecycle.kubernetes.cluster import Cluster, place_of
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
-from truing_provider.lifecycle.reporting import mirroring, wording
-from truing_provider.lifecycle.reporting.findings import Finding, Impact, Operation, place_keys
+from truing_provider.lifecycle.reporting import enforcement, mirroring, wording
+from truing_provider.lifecycle.reporting.findings import Finding, Impact, Operation, Undeclared, place_keys
 from truing_provider.lifecycle.run import Run, key_of
 
 _RULES = ("WatchRule", "ClusterWatchRule")
@@ -26,13 +26,15 @@ _RULES = ("WatchRule", "ClusterWatchRule")
 class Foresight:
     def __init__(self, run: Run, clusters: Clusters, brokers: ClusterClients) -> None:
         self._run, self._clusters, self._brokers = run, clusters, brokers
+        self._listed: set[str] = set()
 
     async def impact(
         self, declared: Declaration, changes: list[Change] | None, old: Declaration | None = None
     ) -> Impact | None:
         """Of `changes` to what exists, or with None, of creating it."""
         if data_guard.holds_data(declared):
-            return await self._on_topic(declared, changes or [], old or declared)
+            impact = await self._on_topic(declared, changes or [], old or declared)
+            return await self._as_enforced(declared, changes or [], old or declared, impact)
         if declared.type.name not in _RULES:
             return None
         if changes is None:
@@ -47,19 +49,54 @@ class Foresight:
         if declared.options.retain_on_delete:
             return _forgotten("retain_on_delete leaves it as it is.")
         if declared.type.kind is None:
-            finding = await self._deletion_on_brokers(declared)
-            return attrs.evolve(finding, vacates=place_keys(broker_access.places(declared)))
+            finding = await self._deletion_on_brokers(recorded)
+            return attrs.evolve(finding, vacates=place_keys(broker_identity.places_of(recorded)))
         finding = await self._deletion_of_object(recorded)
         return attrs.evolve(finding, vacates=place_keys([place_of(recorded.cluster or {}, declared)]))
 
-    async def _deletion_on_brokers(self, declared: Declaration) -> Finding:
+    async def surroundings(self, recorded: Recorded) -> Finding | None:
+        """For drift: the topic's place and, once for each cluster that has an id, all the topics there."""
+        declared = recorded.declared
+        if declared.type.kind or not (cluster := broker_identity.cluster_id(recorded.cluster)):
+            return None
+        finding = Finding(drift=True, holds=place_keys(broker_identity.place_in(recorded.cluster, declared)))
+        if cluster in self._listed:
+            return finding
+        self._listed.add(cluster)
+        try:
+            client = self._brokers.get(broker_access.stored_access(declared))
+            await broker_identity.confirm(client, recorded)
+            names = tuple(name for name in await client.list_topics() if not name.startswith("_"))
+        except TruingError as error:
+            return attrs.evolve(finding, unchecked=(declared.scrub(f"Undeclared topics are not listed: {error}"),))
+        return attrs.evolve(finding, listing=Undeclared(cluster=cluster, topics=names))
+
+    async def _as_enforced(
+        self, declared: Declaration, changes: list[Change], old: Declaration, impact: Impact | None
+    ) -> Impact | None:
+        known = [change for change in changes if not holds_unknown(change.new)]
+        if declared.type.kind or not known or not broker_access.can_connect(declared):
+            return impact
+        if not isinstance(client := self._brokers.get(broker_access.declared_access(declared)), EnforcingClient):
+            return impact
+        found = await enforcement.of_changes(client, declared, known, old, impact or Impact())
+        return impact if found == Impact() else found
+
+    async def _deletion_on_brokers(self, recorded: Recorded) -> Finding:
+        declared = recorded.declared
         if declared.inputs.get("deleteOnRemove") is False:
             return _forgotten("delete_on_remove=False leaves the topic and its messages on the brokers.")
         try:
             client = self._brokers.get(broker_access.stored_access(declared))
-            if await client.describe(declared.name) is None:
+            await broker_identity.confirm(client, recorded)
+            if (state := await client.describe(declared.name)) is None:
                 return _forgotten("It is already gone.")
-            return await self._loss(declared, await _contents(client, declared))
+            if not broker_identity.is_ours(recorded, state):
+                return _forgotten("The topic of this name is no longer this stack's, and is left as it is.")
+            contents = await _contents(client, declared)
+            if isinstance(client, EnforcingClient):
+                contents = await enforcement.with_active_groups(client, declared, contents)
+            return await self._loss(declared, contents)
         except TruingError as error:
             return await self._loss(declared, error)
 

@@ -81,6 +81,8 @@ class Reporter:
         seen = await self._backend.read(recorded)
         if finding := _drift(recorded, seen):
             self._journal.note(recorded.declared, attrs.evolve(finding, drift=True))
+        if finding := await self._foresight.surroundings(recorded):
+            self._journal.note(recorded.declared, finding)
         return seen
 
     async def discover(self, declared: Declaration) -> Recorded | None:
@@ -111,7 +113,8 @@ def _drift(recorded: Recorded, seen: Recorded | None) -> Finding | None:
     if not changes and not failure:
         return None
     finding = wording.of_changes(Operation.UPDATE, changes, seen.declared, old)
-    warnings = [_undoing(old, change) for change in differences.between(seen.declared.inputs, old)]
+    restored = attrs.evolve(old, inherited=seen.declared.inherited)
+    warnings = [_undoing(old, change) for change in differences.between(seen.declared.inputs, restored)]
     finding = attrs.evolve(finding, warnings=tuple(filter(None, warnings)))
     if failure:
         reason = old.scrub(f"{failure[0].upper()}{failure[1:]}.")

@@ -1,15 +1,17 @@
 """What a set's update does to each topic. The set plays the engine's part for them: it checks, diffs and replaces."""
 
+import contextlib
 from typing import Protocol
 
 import attrs
 
+from truing.brokers import BrokerError, ClusterClients
 from truing.errors import TruingError
 from truing.kinds.changes import Change, Risk
 from truing.kinds.paths import Path, Verbatim
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
-from truing_provider.lifecycle import broker_access, data_guard, differences
+from truing_provider.lifecycle import broker_access, broker_identity, data_guard, differences
 from truing_provider.lifecycle.checks import Checked
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Recorded
@@ -55,8 +57,11 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, per_topic: PerTopic, run: Run, clusters: Clusters, foresight: Foresight) -> None:
+    def __init__(
+        self, per_topic: PerTopic, run: Run, clusters: Clusters, brokers: ClusterClients, foresight: Foresight
+    ) -> None:
         self._per_topic, self._run, self._clusters, self._foresight = per_topic, run, clusters, foresight
+        self._brokers = brokers
 
     async def plan(self, declared: Declaration, recorded: Recorded) -> Plan:
         """Raises if any topic's change is refused. After no check, as in a refresh, it only compares."""
@@ -136,11 +141,20 @@ class Planner:
                 )
             if new.type.kind is None and not holds_unknown(declared.inputs["brokers"]):
                 broker_access.refuse_other_cluster(declared, old.set)
+                await self._confirm_brokers(new, old, recorded)
             elif new.type.kind and declared.cluster.known:
                 with self._clusters.if_reachable(declared):
                     await self._clusters.chosen(declared.cluster).confirm(recorded.cluster)
         except TruingError as error:
             raise Refused(old.set.scrub(declared.scrub(f"{declared}: {error}"))) from None
+
+    async def _confirm_brokers(self, new: Members, old: Members, recorded: Recorded) -> None:
+        """For the topics that join the set, which have no record of a cluster yet."""
+        joining = new.entries.keys() - old.entries.keys()
+        if joining and not holds_unknown([new.set.inputs.get(key) for key in ACCESS_KEYS]):
+            with contextlib.suppress(BrokerError):  # of which each topic's own check warns
+                client = self._brokers.get(broker_access.declared_access(new.member(min(joining))))
+                await broker_identity.confirm(client, recorded)
 
 
 def _reached_as(declared: Declaration, leaving: Recorded) -> Recorded:

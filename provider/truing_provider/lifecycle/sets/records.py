@@ -23,6 +23,7 @@ _FAILED_EARLIER = "an earlier run failed"
 def unfold(recorded: Recorded) -> dict[str, Recorded]:
     facts = recorded.members or {}
     uids, failed, apart = facts.get("uids", {}), set(facts.get("failed", ())), facts.get("apart", {})
+    layouts = (recorded.status or {}).get("partitions", {})
     held = {}
     for name, declared in Members(recorded.declared).all().items():
         if name in apart:
@@ -33,6 +34,7 @@ def unfold(recorded: Recorded) -> dict[str, Recorded]:
             uid=uids.get(name),
             token=recorded.token,
             cluster=recorded.cluster,
+            status={"partitions": layouts[name]} if name in layouts else None,
             failure=_FAILED_EARLIER if name in failed else None,
         )
     return held
@@ -53,6 +55,9 @@ def fold(declared: Declaration, held: dict[str, Recorded], *, token: str | None,
         "apart": apart,
     }
     status: Json = {"topicCount": len(held), "failedCount": failed_count}
+    layouts = {name: layout for name, each in held.items() if (layout := (each.status or {}).get("partitions"))}
+    if layouts and members.type.kind is None and ("topics",) not in declared.options.secrets:
+        status["partitions"] = layouts
     if conditions := _unenforced(held):
         status["conditions"] = conditions
     return Recorded(

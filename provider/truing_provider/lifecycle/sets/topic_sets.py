@@ -2,6 +2,7 @@
 
 import attrs
 
+from truing.brokers import ClusterClients
 from truing.errors import TruingError
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
@@ -23,9 +24,11 @@ from truing_provider.lifecycle.sets.planning import PerTopic, Plan, Planner, Ste
 
 
 class TopicSets:
-    def __init__(self, per_topic: PerTopic, run: Run, clusters: Clusters, foresight: Foresight) -> None:
+    def __init__(
+        self, per_topic: PerTopic, run: Run, clusters: Clusters, brokers: ClusterClients, foresight: Foresight
+    ) -> None:
         self._per_topic, self._run, self._clusters = per_topic, run, clusters
-        self._planner = Planner(per_topic, run, clusters, foresight)
+        self._planner = Planner(per_topic, run, clusters, brokers, foresight)
         self._programs: dict[ResourceKey, Program] = {}  # only a check is told
         self._plans: dict[ResourceKey, Plan] = {}  # from a diff, for the update that follows it
 

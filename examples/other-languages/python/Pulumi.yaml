@@ -1,0 +1,3 @@
+name: generated-python
+runtime: python
+description: Topics, through a Python SDK that Pulumi generated.

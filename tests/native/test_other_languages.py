@@ -1,0 +1,47 @@
+"""SDKs from Pulumi's own generators. The pinned CLI has those for Python and Java, and a language host for Python."""
+
+import shutil
+import subprocess
+from importlib import metadata
+
+import pytest
+
+from codegen.files import ROOT
+from tests.provider.objects import live
+
+EXAMPLES = ROOT / "examples/other-languages"
+
+
+def generate(project, language):
+    project.pulumi("package", "gen-sdk", ROOT / "schema.json", "--language", language, "--out", "sdk")
+    return project.folder / "sdk" / language
+
+
+def test_the_generated_python_sdk_drives_the_plugin(project, sandbox, namespace):
+    sdk = generate(project, "python")
+    # All that it needs of being installed is to read its own version.
+    (record := sdk / "truing_sdk.dist-info").mkdir()
+    (record / "METADATA").write_text(f"Name: truing_sdk\nVersion: {metadata.version('pulumi-truing')}\n")
+    project.env["PYTHONPATH"] = str(sdk)
+    shutil.copy(EXAMPLES / "python/__main__.py", project.folder)
+    project.pulumi("config", "set-all", "--plaintext", f"truing:namespace={namespace}", "--plaintext", "wait=false")
+    project.pulumi("up", "--yes")
+    assert project.outputs() == {"partitions": 12, "retention_ms": 2_592_000_000}
+    assert live(sandbox, namespace, "rivventopic", "south")["spec"]["partitions"] == 2
+
+    project.up("--config", "tenants=north")
+    assert live(sandbox, namespace, "rivventopic", "south") is None
+    project.preview("--refresh", "--expect-no-changes")
+    assert "partitions would go from 12 to 3" in project.preview("--config", "partitions=3", fails=True)
+    project.destroy()
+    assert sandbox.kubectl("get", "rivventopics", "-n", namespace, "-o", "name") == ""
+
+
+@pytest.mark.skipif(not (shutil.which("mvn") and shutil.which("javac")), reason="it needs Maven and a JDK")
+def test_the_java_example_compiles_against_the_generated_sdk(project):
+    generate(project, "java")
+    for name in ("App.java", "pom.xml"):
+        shutil.copy(EXAMPLES / "java" / name, project.folder)
+    result = subprocess.run(["mvn", "--batch-mode", "--quiet", "compile"], cwd=project.folder, capture_output=True)
+    assert result.returncode == 0, result.stdout.decode()[-4000:]
+    assert (project.folder / "target/classes/App.class").exists()

@@ -1,0 +1,64 @@
+"""`truing preview`, `drift` and `up --approved`, for each topic of a set and on each front."""
+
+import json
+
+from pulumi_truing.automation import Plan
+from tests.docs_code import blocks
+from tests.provider.objects import live, with_message
+from tests.provider.pulumi_project import Project
+
+PROGRAM = """
+here = dict(namespace=NS, cluster_ref={{"name": "main", "namespace": "default"}}, wait=False)
+TopicSet("all", topics={topics}, **here)
+{more}
+"""
+
+
+def test_each_topic_has_its_own_entry_and_only_what_was_approved_is_applied(sandbox, namespace, tmp_path, front):
+    project = Project(sandbox, tmp_path / "project", namespace, front=front)
+
+    def truing(*arguments, exits):
+        result = sandbox.run("truing", *arguments, cwd=project.folder, check=False)
+        assert result.returncode == exits, result.stdout + result.stderr
+        return result.stdout
+
+    def entries(report):
+        return {each.name.partition("/")[2]: (each.operation, each.risk) for each in Plan.from_json(report).entries}
+
+    def write(topics, more=""):
+        return project.write(PROGRAM.format(topics=topics, more=more))
+
+    gone = 'TopicSet("gone", topics={"lost": {}}, **here)'
+    write({"grows": {}, "shrinks": {}, "moves": {}, "same": {}, namespace: {}}, gone).up()
+    with_message(sandbox, namespace)
+    topics = {"grows": {"partitions": 6}, "shrinks": {"partitions": 1}, "same": {}, "new": {}, "bad": {"partitions": 0}}
+    write(topics, 'Topic("moves", **here)')
+    found = entries(truing("preview", "--format=json", exits=2))
+    assert found.pop("moves")[1] == "safe"
+    assert {name: risk for name, (_, risk) in found.items()} == {
+        "grows": "caution",
+        "shrinks": "refused",
+        "new": "safe",
+        "bad": "refused",
+        namespace: "refused",
+        "lost": "data-loss",
+    }
+
+    write({"grows": {"partitions": 6}, "shrinks": {}, "same": {}, namespace: {}}, f'Topic("moves", **here)\n{gone}')
+    (approved := tmp_path / "report.json").write_text(truing("preview", "--format=json", exits=0))
+    reviewed = (project.folder / "__main__.py").read_text()
+    (project.folder / "__main__.py").write_text(reviewed.replace("'partitions': 6", "'partitions': 7"))
+    truing("up", "--approved", approved, exits=2)
+    (project.folder / "__main__.py").write_text(reviewed)
+    truing("up", "--approved", approved, exits=0)
+    assert live(sandbox, namespace, "rivventopic", "grows")["spec"]["partitions"] == 6
+
+    edit = json.dumps({"spec": {"partitions": 4}})
+    for name in ("same", "moves"):
+        sandbox.kubectl("patch", "rivventopic", name, "-n", namespace, "--type=merge", "-p", edit)
+    drift = entries(truing("drift", "--format=json", exits=0))
+    assert drift == {"same": ("update", "caution"), "moves": ("update", "caution")}
+
+
+def test_the_documented_set_is_previewed(project):
+    assert "+ 2 to create" in project.write(blocks("docs/topic-sets.md", "python")[0]).preview()
