@@ -9,7 +9,7 @@ from truing.errors import TruingError
 from truing_cli import commands
 
 # The optional dependencies, each with the extra that brings it.
-_EXTRAS = {"cryptography": "all", "prometheus_client": "all", "rattler": "sandbox"}
+_EXTRAS = dict.fromkeys(("bcrypt", "cryptography", "prometheus_client", "pyrage", "rattler"), "all")
 
 
 class _Commands(click.Group):
