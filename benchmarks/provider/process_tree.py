@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
+_PARTS = {"program": "language-python-exec", "provider": r"pulumi\.dynamic|pulumi-resource-|floor\.py"}
 
 
 def _descendants() -> list[int]:
@@ -28,10 +29,15 @@ def _descendants() -> list[int]:
     return found
 
 
-def _peak_kilobytes() -> int:
+def _sample(shares: dict[int, tuple[str, float]]) -> int:
+    """Notes each process's part and its CPU so far. Returns the sum of their peak memory in kB."""
     total = 0
     for pid in _descendants():
         with contextlib.suppress(OSError):
+            ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+            if command := Path(f"/proc/{pid}/cmdline").read_text():
+                part = next((part for part, pattern in _PARTS.items() if re.search(pattern, command)), "engine")
+                shares[pid] = part, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
             total += sum(map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())))
     return total
 
@@ -39,9 +45,10 @@ def _peak_kilobytes() -> int:
 def main() -> int:
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     began, peak = time.monotonic(), 0
+    shares: dict[int, tuple[str, float]] = {}
     command = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
     while command.returncode is None:
-        peak = max(peak, _peak_kilobytes())
+        peak = max(peak, _sample(shares))
         with contextlib.suppress(subprocess.TimeoutExpired):
             command.wait(0.25)
     wall = time.monotonic() - began
@@ -53,6 +60,8 @@ def main() -> int:
             os.wait()
     times = os.times()
     cpu = times.children_user + times.children_system
+    parts = [sum(seconds for part, seconds in shares.values() if part == name) for name in ("engine", *_PARTS)]
+    print("CPU of engine, program, provider:", *(f"{seconds:.1f}" for seconds in parts), file=sys.stderr)
     print(json.dumps({"cpu_seconds": cpu, "wall_seconds": wall, "peak_megabytes": peak / 1024}))
     return command.returncode
 

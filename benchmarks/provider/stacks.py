@@ -57,4 +57,5 @@ class Stack:
             listed = self._sandbox.kubectl("get", "rivventopics", "-n", self.namespace, "-o", "name").split()
             if len(listed) != (self.topics if command == "up" else 0):
                 raise BenchmarkError(f"{command} left {len(listed)} of {self.topics} topics for {self.provider}")
+        print(result.stderr.splitlines()[-1], file=sys.stderr)
         return Cost(**json.loads(result.stdout))

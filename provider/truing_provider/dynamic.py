@@ -110,12 +110,12 @@ class _Provider(dynamic.ResourceProvider):
         if self._has_failed:  # the program ends on the first, and never sees this one
             pulumi.log.error(recorded.failure)
         self._has_failed = True
-        return _state(recorded) | {FAILED_AT: time.time()}
+        return _state(recorded) | {FAILED_AT: [time.time(), recorded.failure]}
 
 
 def _declaration(props: Json) -> Declaration:
     inputs, cluster = _received(props)
-    return stored.declaration_from(inputs.pop(stored.NOTES), inputs, cluster)
+    return stored.declaration_from(stored.unpacked(inputs.pop(stored.NOTES)), inputs, cluster)
 
 
 def _recorded(props: Json) -> Recorded:
@@ -140,6 +140,7 @@ def _state(recorded: Recorded) -> Json:
 
 def _sent(props: Json, cluster: ClusterChoice) -> Json:
     choice = {key: getattr(cluster, key) for key in ("kubeconfig", "context", "namespace") if getattr(cluster, key)}
+    props = props | {stored.NOTES: stored.packed(props[stored.NOTES])}
     sent: Json = _to_pulumi(props | {CLUSTER: choice} if choice else props)
     return sent
 

@@ -4,7 +4,7 @@ import base64
 
 PICKLE = "__provider"
 CLUSTER = "__cluster"  # kubeconfig, context and namespace, where the program chose them
-FAILED_AT = "__failedAt"  # when the `failure` output was set, so that only that run's program raises it
+FAILED_AT = "__failedAt"  # the time of the `failure` output, so that only that run's program raises it, and its text
 
 # `truing_provider.dynamic.provider()`, in pickle's own notation: the same bytes on every Python and in every release.
 PICKLED_PROVIDER = base64.b64encode(b"ctruing_provider.dynamic\nprovider\n(tR.").decode()

@@ -87,17 +87,18 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
                 f"{subject}: a dynamic provider cannot import. Pass adopt=True to take over what exists, "
                 "or use pulumi_truing.native"
             )
-        props |= {"failure": None, FAILED_AT: None, PICKLE: PICKLED_PROVIDER}
+        props |= {FAILED_AT: None, PICKLE: PICKLED_PROVIDER}
         props[stored.NOTES] = asyncio.ensure_future(_notes(self._resource_type, name, given, options, opts.parent))
         return dynamic_token(self._resource_type)
 
     def _fail_with_provider(self, began: float) -> None:
         """Whatever depends on this resource awaits its URN, and so never starts if the provider reports a failure."""
-        urn, failure, failed_at = self.urn, self._raw["failure"], self._raw[FAILED_AT]
+        urn, failed = self.urn, self._raw[FAILED_AT]
 
         async def unless_failed(value: str) -> str:
-            if (await failed_at.future() or 0) >= began:
-                raise pulumi.RunError(await failure.future())
+            failed_at, failure = await failed.future() or (0, None)
+            if failed_at >= began:
+                raise pulumi.RunError(failure)
             return value
 
         if not pulumi.runtime.is_dry_run():
@@ -149,10 +150,11 @@ def _options(opts: pulumi.ResourceOptions) -> Options:
 
 async def _notes(
     resource_type: ResourceType, name: str, given: Arguments, options: Options, parent: pulumi.Resource | None
-) -> Json:
+) -> str:
     parents: tuple[str, ...] = ()
     if parent is not None:
         qualified_type = (await parent.urn.future() or "").split("::")[2]
         parents = tuple(each for each in qualified_type.split("$") if each != "pulumi:pulumi:Stack")
     owner = Owner(pulumi.get_organization(), pulumi.get_project(), pulumi.get_stack(), name, parents)
-    return stored.notes_of(resource_type.name, owner, attrs.evolve(options, secrets=await given.secrets()))
+    options = attrs.evolve(options, secrets=await given.secrets())
+    return stored.packed(stored.notes_of(resource_type.name, owner, options))

@@ -5,6 +5,7 @@ one's check. When `up` skips its preview, the first may have taken the object by
 topic before the resource that takes it over is checked.
 """
 
+import gc
 import weakref
 from collections.abc import Hashable
 
@@ -16,6 +17,7 @@ from truing_provider.lifecycle.program import DeclaredTopics, Program
 from truing_provider.lifecycle.run import rivalry
 
 _MOST_PROBLEMS = 5
+_LARGE_STACK = 100
 
 
 @attrs.frozen
@@ -51,6 +53,9 @@ class Claims:
         if type_name in ("Topic", "BrokerTopic"):
             self._position = len(self._deployment.topics)
             self._deployment.topics.append(DeclaredTopics(self._position, subject, type_name, place or None, names))
+        if self._position == _LARGE_STACK and 0 < gc.get_threshold()[0] < 50_000:
+            # Pulumi keeps hundreds of objects for each resource, and scanning them takes a fifth of such a program.
+            gc.set_threshold(50_000)
 
     async def told(self) -> str:
         """Awaited only once the program's body has run, and so has declared any rival or heir."""

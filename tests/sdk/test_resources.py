@@ -5,6 +5,7 @@ pulumi-kubernetes is the real Python package here, but its plugin is played by t
 
 import asyncio
 import gc
+import json
 import subprocess
 import sys
 
@@ -90,7 +91,7 @@ def test_the_provider_is_told_the_owner_the_options_and_what_is_secret():
         BrokerTopic("audit", options, brokers=["a:1"], auth={"username": "u", "password": "p"}, topic_labels=labels)
 
     sent = run(program)["audit"]
-    assert sent["__truing"] == {
+    assert json.loads(sent["__truing"]) == {
         "format": 1,
         "type": "BrokerTopic",
         "owner": {

@@ -3,8 +3,11 @@
 State is the inputs under their own keys (only there does the engine keep them secret), the outputs, and
 under `__truing`, which Pulumi leaves out of its diffs, whatever else a later run needs. A set's notes on its topics are
 under `__members`, so that they can be secret by themselves.
+
+The fronts hand `__truing` to Pulumi as JSON text. Its cost, in time and in indented lines of state, is by the value.
 """
 
+import json
 from typing import Any
 
 from truing.errors import TruingError
@@ -24,6 +27,15 @@ _OUTPUTS = ("uid", "status", "failure")
 
 def notes_of(type_name: str, owner: Owner, options: Options) -> Json:
     return {"format": FORMAT, "type": type_name, "owner": owner.to_json()} | options_noted(options)
+
+
+def packed(notes: Json) -> str:
+    return json.dumps(notes, separators=(",", ":"))
+
+
+def unpacked(notes: Json | str) -> Json:
+    result: Json = json.loads(notes) if isinstance(notes, str) else notes
+    return result
 
 
 def options_noted(options: Options) -> Json:
@@ -72,7 +84,7 @@ def secrets_in_state(recorded: Recorded) -> tuple[Path, ...]:
 
 
 def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
-    notes = state[NOTES]
+    notes = unpacked(state[NOTES])
     for *parents, last in notes.get("exact", ()):
         holder = state
         for step in parents:

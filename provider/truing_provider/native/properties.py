@@ -38,7 +38,7 @@ class Received:
         hidden = {key: inputs.pop(key) for key in (stored.NOTES, CLUSTER, DEFAULTS) if key in inputs}
         for key in (PICKLE, FAILED_AT):
             inputs.pop(key, None)
-        notes = hidden.get(stored.NOTES, {})
+        notes = stored.unpacked(hidden.get(stored.NOTES, {}))
         resource_type, owner = identify(urn, notes.get("organization") or config.get("organization"))
         secrets = [path for path in secrets if path[0] in inputs]
         for path in _secret_fields(resource_type.name):
@@ -60,7 +60,9 @@ class Received:
     def state(self, recorded: Recorded) -> Struct:
         """A provider's config is in state once, with the provider, and not with each resource."""
         chosen = {CLUSTER: self.hidden[CLUSTER]} if self.hidden.get(CLUSTER) else {}
-        return wire.encode(stored.to_state(recorded) | chosen, [*stored.secrets_in_state(recorded), _KUBECONFIG])
+        state = stored.to_state(recorded) | chosen
+        state[stored.NOTES] = stored.packed(state[stored.NOTES])
+        return wire.encode(state, [*stored.secrets_in_state(recorded), _KUBECONFIG])
 
 
 def recorded_from(state: Json, config: Json) -> Recorded:

@@ -118,7 +118,7 @@ class Provider:
 
     async def Read(self, request: pb.ReadRequest) -> pb.ReadResponse:
         state = wire.decode(request.properties)[0]
-        if "format" in state.get(stored.NOTES, {}):
+        if "format" in stored.unpacked(state.get(stored.NOTES, {})):
             received = Received.of(request.urn, request.inputs, self._config)
             if CLUSTER in state:
                 received.hidden[CLUSTER] = state[CLUSTER]
