@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Each worker runs its own API server.
 WORKERS ?= 2
 
-.PHONY: install demo test lint generate
+.PHONY: install demo test lint generate benchmarks faults
 
 install: .venv/.installed
 
@@ -28,3 +28,10 @@ lint: install
 
 generate: install
 	$(BIN)/python -m codegen
+
+benchmarks: install
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --requirement benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks $(ARGS)
+
+faults: install
+	$(BIN)/python -m tests.faults.campaign $(ARGS)

@@ -1,0 +1,12 @@
+"""`truing demo`"""
+
+import click
+
+
+@click.command()
+@click.option("--real-brokers", is_flag=True, help="Run rivvend in place of the stand-in brokers.")
+def command(real_brokers: bool) -> None:
+    """Show Truing's main job on a throw-away cluster."""
+    from truing_cli.demo.story import tell
+
+    tell(real_brokers=real_brokers)
