@@ -48,7 +48,7 @@ async def test_a_thousand_owners_leave_no_watch_task_or_file_behind(sandbox, her
         await async_eventually(all_reported, 400)
         assert tap.open_watches == 4
         pid = operator.cache(GADGETS).list()[0]["status"]["watched"]["objects"][0]["properties"]["pid"]
-        for resource in (CONFIG_MAPS, GADGETS):
+        for resource in (GADGETS, CONFIG_MAPS):
             await kube.request("DELETE", resource.path(here.name))
         await async_eventually(lambda: tap.open_watches == 1, 400)
         return pid
@@ -73,7 +73,10 @@ async def test_a_thousand_owners_leave_no_watch_task_or_file_behind(sandbox, her
     async with (
         Client(connection, transport=tap) as client,
         here.operating(
-            pipeline_of(step("test.watching"), ping_interval=600), status_field="watched", client=client
+            pipeline_of(step("test.watching"), ping_interval=600),
+            status_field="watched",
+            client=client,
+            conditions=False,
         ) as operator,
     ):
         pid = await come_and_go(1)  # so that the plugin has started
