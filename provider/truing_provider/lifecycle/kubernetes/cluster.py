@@ -85,6 +85,8 @@ class Cluster:
         return live
 
     async def close(self) -> None:
+        for _, question in self._answers.values():
+            question.cancel()
         for live in self._watches.values():
             await live.close()
         await self.client.close()

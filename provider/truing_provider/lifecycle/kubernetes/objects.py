@@ -26,6 +26,14 @@ _ATTEMPTS = 10
 _CRD_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.5)
 
 
+class _InDoubt(TruingError):
+    """A write that may have landed. `is_new`: it would have made a new object, of whose UID nothing is known."""
+
+    def __init__(self, error: KubeError, *, is_new: bool) -> None:
+        super().__init__(f"it is not known whether the {'object' if is_new else 'update'} was stored: {error}")
+        self.is_new = is_new
+
+
 class Objects:
     def __init__(self, run: Run, clusters: Clusters, brokers: ClusterClients) -> None:
         self._run = run
@@ -92,11 +100,12 @@ class Objects:
 
     async def create(self, declared: Declaration, token: str) -> Recorded:
         cluster = self._clusters.chosen(declared.cluster)
-        identity = await cluster.identity()
-        applied = await self._write(cluster, declared, None, token)
-        return await self._settle(
-            cluster, Recorded(declared=declared, token=token, cluster=identity), applied, "create"
-        )
+        created = Recorded(declared=declared, token=token, cluster=await cluster.identity())
+        try:
+            applied = await self._write(cluster, declared, None, token)
+        except _InDoubt as doubt:  # outside state, nothing would ever delete it
+            return attrs.evolve(created, failure=str(doubt))
+        return await self._settle(cluster, created, applied, "create")
 
     async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
         token = new_token() if recorded.imported or not recorded.token else recorded.token
@@ -113,11 +122,9 @@ class Objects:
         updated = attrs.evolve(updated, cluster=await cluster.confirm(recorded.cluster))
         try:
             applied = await self._write(cluster, declared, recorded, token)
-        except KubeError as error:
-            if isinstance(error, ApiError) and error.status < 500:
-                raise
-            # The write may have landed, and a program that is now reverted must still be applied.
-            return attrs.evolve(recorded, failure=f"it is not known whether the update was stored: {error}")
+        except _InDoubt as doubt:  # a program that is now reverted must still be applied
+            kept = attrs.evolve(updated, uid=None) if doubt.is_new else recorded
+            return attrs.evolve(kept, failure=str(doubt))
         return await self._settle(cluster, updated, applied, "update")
 
     async def read(self, recorded: Recorded) -> Recorded | None:
@@ -125,14 +132,16 @@ class Objects:
         with self._clusters.never_assuming_gone(recorded):
             cluster = await self._clusters.recorded(recorded)
             live = await cluster.glance(resource_for(declared), declared.namespace, declared.name)
-            if live is None or live["metadata"]["uid"] != recorded.uid:
+            if live is None or not ownership.is_recorded(recorded, live):
                 live = await _find(cluster, declared)
-            if live is None or live["metadata"]["uid"] != recorded.uid:
+            if live is None or not ownership.is_recorded(recorded, live):
                 return None
             if stack := ownership.lost_to(declared, recorded, live):
                 self._warn_of_loss(declared, stack)
                 return recorded
-            return await _observed(cluster, recorded, live)
+            if _is_going(live):  # it is still ours to wait for, and then to create again
+                recorded = attrs.evolve(recorded, failure="its object is being deleted")
+            return await _observed(cluster, attrs.evolve(recorded, uid=live["metadata"]["uid"]), live)
         return None
 
     async def discover(self, declared: Declaration) -> Recorded | None:
@@ -183,7 +192,7 @@ class Objects:
         return changes
 
     async def _needs_marking(self, cluster: Cluster, declared: Declaration, recorded: Recorded) -> bool:
-        """For a resource whose inputs have not changed: whether its object has lost this resource's mark."""
+        """For a resource whose inputs have not changed: whether its object has lost its mark, or is going."""
         live = await cluster.glance(resource_for(declared), declared.namespace, declared.name)
         if live is None or (live["metadata"]["uid"] != recorded.uid and Mark.of(live) is None):
             self._run.warn(declared, "its object was deleted outside Pulumi; `pulumi up --refresh` creates it again")
@@ -193,6 +202,8 @@ class Objects:
                 return True
             self._warn_of_loss(declared, stack)
             return False
+        if _is_going(live):
+            return True
         mark = Mark.of(live)  # an import leaves that of the stack which released the object
         return not ownership.holds(recorded, live) or (
             mark is not None and mark.owner.stack_name != declared.owner.stack_name
@@ -211,6 +222,24 @@ class Objects:
         return declared, changes
 
     async def _write(self, cluster: Cluster, declared: Declaration, recorded: Recorded | None, token: str) -> Json:
+        written_over: list[Json | None] = []
+        try:
+            return await self._keep_writing(cluster, declared, recorded, token, written_over)
+        except KubeError as error:
+            # A 429 may answer the repeat of a write whose first answer was lost.
+            is_refusal = isinstance(error, ApiError) and error.status < 500 and error.status != 429
+            if is_refusal or not (written_over or recorded):
+                raise
+            raise _InDoubt(error, is_new=None in written_over) from None
+
+    async def _keep_writing(
+        self,
+        cluster: Cluster,
+        declared: Declaration,
+        recorded: Recorded | None,
+        token: str,
+        written_over: list[Json | None],
+    ) -> Json:
         mark = ownership.mark_for(declared, token)
         live = await _find(cluster, declared) if recorded else None
         pauses = iter(_CRD_PAUSES)
@@ -225,6 +254,7 @@ class Objects:
             try:
                 async with cluster.turn:
                     self._run.refuse_if_cancelled()
+                    written_over.append(live)
                     return await apply(cluster.client, wanted, mark, live, changes)
             except Conflict:
                 pass
@@ -283,7 +313,7 @@ class Objects:
                         resource_for(declared),
                         declared.name,
                         namespace=declared.namespace,
-                        uid=recorded.uid,
+                        uid=metadata["uid"],
                         resource_version=metadata["resourceVersion"],
                     )
             except (Conflict, NotFound):

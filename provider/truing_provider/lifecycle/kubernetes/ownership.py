@@ -10,10 +10,17 @@ def mark_for(declared: Declaration, token: str) -> Mark:
     return Mark(declared.owner, token, declared.options.retain_on_delete)
 
 
+def is_recorded(recorded: Recorded, live: Json) -> bool:
+    """After a create whose answer never came, state has no UID, and the token tells."""
+    if recorded.uid is None:
+        return (mark := Mark.of(live)) is not None and mark.token == recorded.token
+    return bool(live["metadata"]["uid"] == recorded.uid)
+
+
 def holds(recorded: Recorded, live: Json) -> bool:
     """Whether `live` is the very object that state recorded, and nothing has taken it since."""
     mark = Mark.of(live)
-    return live["metadata"]["uid"] == recorded.uid and (mark.token if mark else None) == recorded.token
+    return is_recorded(recorded, live) and (mark.token if mark else None) == recorded.token
 
 
 def lost_to(declared: Declaration, recorded: Recorded, live: Json) -> str | None:
@@ -56,7 +63,7 @@ def refuse_keeping(declared: Declaration, recorded: Recorded, live: Json) -> Non
                 f"{_address(live)} now belongs to the stack {stack}, so this stack leaves it alone. Remove the "
                 'resource from this program, which deletes nothing; adding it again with adopt="force" takes it back'
             )
-    elif live["metadata"]["uid"] != recorded.uid:
+    elif not is_recorded(recorded, live):
         refuse_taking(declared, live)
 
 
