@@ -1,7 +1,11 @@
 import pytest
 
 from tests.kafka.shared import shared_kafka, unique
+from tests.provider.conftest import _no_overrides
+from tests.provider.engine import Stack, declare
 from truing.brokers import BrokerAccess, ClusterClients
+
+__all__ = ["_no_overrides"]
 
 
 @pytest.fixture
@@ -23,3 +27,15 @@ async def clients():
 @pytest.fixture
 def client(kafka, clients):
     return clients.get(BrokerAccess(kafka.brokers))
+
+
+@pytest.fixture
+def stack():
+    """The lifecycle core under a stand-in for Pulumi's engine."""
+    return Stack("dev", None)
+
+
+@pytest.fixture
+def topic(kafka, name):
+    usual = {"name": name, "brokers": kafka.brokers}
+    return lambda pulumi_name="orders", **inputs: declare("BrokerTopic", pulumi_name, **usual | inputs)

@@ -97,6 +97,17 @@ class Outsider:
         self.admin.create_acls([binding])[binding].result()
         eventually(lambda: (principal, operation, permission) in self.acls(name, pattern))
 
+    @contextlib.contextmanager
+    def cluster_open_only_to(self, principal, operation):
+        entry = ("BROKER", "kafka-cluster", "LITERAL", principal, "*", operation, "ALLOW")
+        binding, removal = self._types.AclBinding(*entry), self._types.AclBindingFilter(*entry)
+        self.admin.create_acls([binding])[binding].result()
+        try:
+            yield
+        finally:
+            self.admin.delete_acls([removal])[removal].result()
+            eventually(lambda: not self.admin.describe_acls(removal).result())
+
     def acls(self, name, pattern="LITERAL"):
         found = self.admin.describe_acls(self._types.AclBindingFilter("TOPIC", name, pattern, None, None, "ANY", "ANY"))
         return {(each.principal, each.operation.name, each.permission_type.name) for each in found.result()}

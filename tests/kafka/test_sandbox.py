@@ -1,4 +1,4 @@
-"""The sandbox's own Kafka."""
+"""The sandbox's own Kafka, and the example that runs on it."""
 
 import socket
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.docs_code import ROOT, blocks
 from truing.testing import Sandbox, SandboxError
 from truing.testing.kafka import KafkaCluster, missing_for_kafka
 
@@ -19,19 +20,27 @@ async def main():
         login = Auth("SCRAM-SHA-256", "alice", "alice-secret")
         as_alice = clients.get(BrokerAccess(os.environ["TRUING_KAFKA_SASL"], auth=login))
         assert await plain.cluster_id() == await as_alice.cluster_id()
-        print(os.environ["TRUING_KAFKA"], await plain.list_topics())
+        print(os.environ["TRUING_KAFKA"])
 
 asyncio.run(main())
 """
 
 
 @pytest.mark.skipif(bool(missing_for_kafka()), reason=str(missing_for_kafka()))
-def test_a_command_finds_kafka_in_its_environment_and_none_is_left_afterwards():
-    argv = [sys.executable, "-m", "truing_cli", "sandbox", "run", "--kafka=1", "--no-operator", "--", "python", "-"]
+def test_the_example_imports_the_sandboxs_kafka_unchanged_and_none_is_left_afterwards():
+    example = ROOT / "examples" / "kafka-import" / "run.sh"
+    argv = [sys.executable, "-m", "truing_cli", "sandbox", "run", "--kafka=1", "--no-operator", "--"]
+    argv += ["sh", "-ec", '"$0" </dev/null; truing import --live </dev/null; python -', example]
     done = subprocess.run(argv, input=PROBE, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    address, topics = done.stdout.split()
-    assert (address.rpartition(":")[0], topics) == ("kafka://127.0.0.1", "[]")
+    assert done.returncode == 0, done.stdout + done.stderr
+    for words in ("Safe: 4 changes", "4 to adopt", "The brokers hold exactly what they held before.", "No drift"):
+        assert words in done.stdout
+    # Once by --brokers, and once by TRUING_KAFKA.
+    assert done.stdout.count(blocks("docs/kafka.md", "python")[-1]) == 2
+    assert "skipped the broker topic _schemas" in done.stderr
+
+    address = done.stdout.split()[-1]
+    assert address.startswith("kafka://127.0.0.1:")
     with socket.socket() as probe:
         assert probe.connect_ex(("127.0.0.1", int(address.rpartition(":")[2]))) != 0
 

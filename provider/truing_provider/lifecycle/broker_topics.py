@@ -156,7 +156,8 @@ class BrokerTopics:
             self._adoptions.announce(things)
 
     async def _against_live(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
-        client, changes = self._client(declared), []
+        client = self._client(declared)
+        changes: list[Change] = []
         if state := await client.describe(declared.name):
             broker_identity.refuse_stranger(declared, recorded, state)
             declared, changes = _compare(declared, state, recorded.declared)

@@ -3,13 +3,15 @@
 from pulumi_truing.automation._errors import NotApproved, OperationFailed, PlanError, PreviewFailed, Refused
 from pulumi_truing.automation._operations import destroy, drift, preview, refresh, up
 from pulumi_truing.automation._plan import Entry, Plan, Verdict
+from truing.brokers.permissions import LostAccess
 from truing.kinds.risk import Risk
-from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Mirrored, Operation
+from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Mirrored, Operation, Undeclared, Unread
 
 __all__ = [
     "Entry",
     "FieldChange",
     "Impact",
+    "LostAccess",
     "Mirrored",
     "NotApproved",
     "Operation",
@@ -19,6 +21,8 @@ __all__ = [
     "PreviewFailed",
     "Refused",
     "Risk",
+    "Undeclared",
+    "Unread",
     "Verdict",
     "destroy",
     "drift",

@@ -7,7 +7,7 @@ from pulumi.automation import OpType
 from pulumi_truing.automation import _other_providers, _own_resources
 from pulumi_truing.automation._events import Events, Steps
 from pulumi_truing.automation._plan import Entry, Plan
-from truing_provider.lifecycle.reporting.findings import Finding
+from truing_provider.lifecycle.reporting.findings import Finding, Undeclared, digest
 
 _NAMED = 3
 
@@ -43,10 +43,20 @@ def assemble(
         stack=stack,
         entries=tuple(entries),
         unchanged=unchanged,
+        # After a failure, some resources may not have said what they hold.
+        undeclared=tuple(_undeclared(findings)) if drift and not events.errors else (),
         errors=tuple(events.errors),
         unchecked=tuple(dict.fromkeys(text for finding in findings for text in finding.unchecked)),
         warnings=(*dict.fromkeys(events.warnings), *_other_warnings(findings, entries)),
     )
+
+
+def _undeclared(findings: Sequence[Finding]) -> Iterable[Undeclared]:
+    held = {place for finding in findings for place in finding.holds}
+    listed = {finding.listing.cluster: finding.listing.topics for finding in findings if finding.listing}
+    for cluster, names in sorted(listed.items()):
+        if rest := tuple(name for name in names if digest((cluster, name)) not in held):
+            yield Undeclared(cluster=cluster, topics=rest)
 
 
 def _entries(

@@ -8,7 +8,7 @@ import msgspec
 
 from truing.errors import TruingError
 from truing.kinds.risk import Risk
-from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Operation
+from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Operation, Undeclared
 
 _VERSION = 1
 
@@ -52,6 +52,7 @@ class Plan:
     """What `up` would do or, for `drift`, what was done outside Pulumi. The riskiest entries come first.
 
     With any `errors` it is incomplete. `unchanged` counts resources. `seal` is a salted hash of the secret values.
+    `undeclared` is for drift, and is no change: others may share a cluster.
     """
 
     MAX_BYTES: ClassVar[int] = 256 * 2**20
@@ -63,6 +64,7 @@ class Plan:
     stack: str
     entries: tuple[Entry, ...] = ()
     unchanged: int = 0
+    undeclared: tuple[Undeclared, ...] = ()
     errors: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -40,6 +40,9 @@ def markdown(plan: Plan, *, commit: str | None = None, limit: int = GITHUB_LIMIT
         errors = _within((block(_ends_of(error)) for error in plan.errors), len(plan.errors), limit // 4, "error")
         head += ["#### Errors", *errors]
     tail = []
+    if plan.undeclared:
+        listings = (f"- {inline(line)}" for line in _wording.undeclared(plan))
+        tail += [f"#### {_wording.UNDECLARED}", *_within(listings, len(plan.undeclared), limit // 4, "cluster")]
     if plan.unchecked:
         tail += ["#### Not checked", _notes(plan.unchecked, limit // 12, "note")]
     if plan.warnings:

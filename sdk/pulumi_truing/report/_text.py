@@ -40,6 +40,9 @@ def text(plan: Plan, *, color: bool = False, width: int | None = None) -> str:
         for entry in entries:
             lines.append(f"  {_wording.action(plan, entry.operation)} {''.join(_wording.subject(entry))}")
             lines += [line for detail in _wording.details(entry) for line in item("".join(detail), 4)]
+    if plan.undeclared:
+        lines += ["", styled(_wording.UNDECLARED, "")]
+        lines += [line for listing in _wording.undeclared(plan) for line in item("".join(listing), 2)]
     for title, notes in (("Not checked", plan.unchecked), ("Warnings", plan.warnings)):
         if notes:
             lines += ["", styled(title, Risk.CAUTION)]

@@ -3,11 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pulumi_truing.automation import Entry, FieldChange, Impact, Mirrored, Operation, Plan, Risk, Verdict
 from pulumi_truing.report._quantities import counted, duration, size
+from truing.brokers.permissions import EVERYONE
 
 
 class Literal(str):
@@ -19,9 +20,10 @@ class Literal(str):
 Line = tuple[str, ...]
 
 RISKS = sorted(Risk, reverse=True)
+UNDECLARED = "Topics that no resource of this stack declares"
 RISK_NAMES = {Risk.REFUSED: "Refused", Risk.DATA_LOSS: "Data loss", Risk.CAUTION: "Caution", Risk.SAFE: "Safe"}
 _LONGEST_VALUE, _LONGEST_SENTENCE = 200, 1000
-_MOST_FIELDS, _MOST_NAMES = 20, 10
+_MOST_FIELDS, _MOST_NAMES, _MOST_TOPICS = 20, 10, 50
 _MILLISECONDS = re.compile(r'(_ms|[a-z]Ms|\.ms"\])$')
 _BYTES = re.compile(r'(_bytes|[a-z]Bytes|\.bytes"\])$')
 _DRIFTED = {Operation.DELETE: "Deleted", Operation.UPDATE: "Changed"}
@@ -136,6 +138,7 @@ def _impact(impact: Impact) -> Iterator[Line]:
             yield f"{holds}, read by the consumer group{'s' * (len(groups) > 1)} ", *names, f"{more}."
         else:
             yield (f"{holds}, and has no consumer group." if groups == () and impact.messages else f"{holds}.",)
+    yield from _enforced(impact)
     if impact.keys_moving is not None:
         yield (f"About {impact.keys_moving:.0%} of keys move to another partition.",)
     for side in ("stops", "starts"):
@@ -149,6 +152,40 @@ def _impact(impact: Impact) -> Iterator[Line]:
         yield ("⚠ This rule writes Secrets to Git. Check that its GitTarget encrypts them.",)
     for text in impact.unchecked[:_MOST_NAMES]:
         yield "Not checked: ", sentence(text)
+
+
+def _enforced(impact: Impact) -> Iterator[Line]:
+    if impact.expiring:
+        verb = "is" if impact.expiring == 1 else "are"
+        yield (f"{counted(impact.expiring, 'message')} {verb} past the new retention, and can be deleted at once.",)
+        unread = [(literal(each.group), f" ({each.messages:,})") for each in impact.unread]
+        yield ("Not yet read by ", *_some(unread), ".") if unread else ("No consumer group has any left to read.",)
+    elif impact.expiring == 0:
+        yield ("No message is past the new retention yet.",)
+    if groups := impact.active_groups:
+        yield "⚠ Consuming from it now: ", *_some([(literal(group),) for group in groups]), "."
+    elif groups == () and impact.consumer_groups:
+        yield ("No consumer group is active on it now.",)
+    losses = impact.losing_access or ()
+    for loss in losses[:_MOST_NAMES]:
+        who = ("Everyone whom no ACL names",) if loss.principal == EVERYONE else (literal(loss.principal),)
+        where = () if loss.host == "*" else (" from ", literal(loss.host))
+        condition = ", if the cluster leaves topics without ACLs open" if loss.only_if_open else ""
+        yield *who, *where, f" loses {', '.join(loss.operations)}{condition}."
+    if len(losses) > _MOST_NAMES:
+        yield (f"And {len(losses) - _MOST_NAMES:,} more lose access.",)
+    if impact.losing_access == ():
+        yield ("Nobody loses access.",)
+
+
+def undeclared(plan: Plan) -> Iterator[Line]:
+    for each in plan.undeclared:
+        names = _some([(literal(name),) for name in each.topics], _MOST_TOPICS)
+        yield f"{counted(len(each.topics), 'topic')} in the cluster ", literal(each.cluster), ": ", *names, "."
+
+
+def _some(lines: Sequence[Line], most: int = _MOST_NAMES) -> Line:
+    return *_joined(lines[:most]), f" and {len(lines) - most:,} more" if len(lines) > most else ""
 
 
 def _objects(mirrored: Mirrored, count: int | None) -> Line:

@@ -13,7 +13,7 @@ TopicName = Annotated[
     Constraints(
         max_length=255,
         pattern="^[a-zA-Z0-9][a-zA-Z0-9._-]*$",
-        expects="letters, digits, '.', '_' and '-', starting with a letter or digit",
+        expects="letters, digits, '.', '_' and '-', starting with a letter or digit ('_' marks an internal topic)",
         rules=(Rule("must not contain '..'", lambda name: ".." not in name),),
     ),
 ]

@@ -10,12 +10,12 @@ import attrs
 
 from truing.kinds.broker_topic import BrokerTopicConfig, BrokerTopicSpec
 from truing.kinds.changes import Change, changes
-from truing.kinds.declaration import FIELD_KEY, field, model
+from truing.kinds.declaration import FIELD_KEY, model
 from truing.kinds.risk import Cost, Edit, Risk
 from truing.kinds.unknown import holds_unknown
 from truing.kube.resource import Json
 
-__all__ = ["InheritingTopicSpec", "inheriting_changes"]
+__all__ = ["INHERITED_SETTINGS", "InheritingTopicSpec", "inheriting_changes"]
 
 _UNREAD = "One side is the cluster's default, which could not be read"
 
@@ -42,17 +42,21 @@ def _acls(costs: tuple[Cost, ...]) -> tuple[Cost, ...]:
 
 
 def _without_defaults(source: type, name: str, costs: dict[str, Any], **replaced: type) -> type:
-    hints = get_type_hints(source, include_extras=True)
-    body: dict[str, Any] = {"__annotations__": replaced, "__module__": __name__}
-    body |= {key: field(factory=kind) for key, kind in replaced.items()}
-    for key, adapted in costs.items():
-        options = attrs.fields_dict(source)[key].metadata[FIELD_KEY]
-        body[key] = attrs.field(default=None, metadata={FIELD_KEY: attrs.evolve(options, costs=adapted(options.costs))})
-        body["__annotations__"] = body["__annotations__"] | {key: hints[key] | None}
-    return model()(type(name, (source,), body))
+    """A copy of a model in which the fields in `costs` have no default, and costs that allow for that."""
+    hints = get_type_hints(source, include_extras=True) | replaced
+    body: dict[str, Any] = {"__module__": __name__}
+    for each in attrs.fields(source):
+        default, options = each.default, each.metadata[FIELD_KEY]
+        if each.name in replaced:
+            default = replaced[each.name]()
+        elif each.name in costs:
+            default, options = None, attrs.evolve(options, costs=costs[each.name](options.costs))
+            hints[each.name] |= None
+        body[each.name] = attrs.field(default=default, metadata={FIELD_KEY: options})
+    return model()(type(name, (), body | {"__annotations__": {key: hints[key] for key in attrs.fields_dict(source)}}))
 
 
-_SETTINGS = (
+INHERITED_SETTINGS = (
     "retention_ms",
     "retention_bytes",
     "segment_bytes",
@@ -63,7 +67,7 @@ _SETTINGS = (
     "message_timestamp_type",
     "flush_interval_ms",
 )
-_Config = _without_defaults(BrokerTopicConfig, "InheritingTopicConfig", dict.fromkeys(_SETTINGS, _setting))
+_Config = _without_defaults(BrokerTopicConfig, "InheritingTopicConfig", dict.fromkeys(INHERITED_SETTINGS, _setting))
 InheritingTopicSpec = _without_defaults(
     BrokerTopicSpec,
     "InheritingTopicSpec",

@@ -1,12 +1,13 @@
 """Runs real Apache Kafka on loopback, in KRaft mode."""
 
 import base64
+import contextlib
 import re
 import secrets
 import shutil
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
@@ -86,6 +87,7 @@ class KafkaCluster:
         self._ports = {node: {name: self._port() for name in listeners} for node in range(1, nodes + 1)}
         self._controller = f"{_HOST}:{self._port()}"
         self._supervisor: Supervisor | None = None
+        self._commands: dict[int, list[str]] = {}
         self._processes: dict[int, Process] = {}
 
     def addresses(self, listener: Listener = "PLAINTEXT") -> list[str]:
@@ -104,8 +106,9 @@ class KafkaCluster:
         try:
             files = {node: self._prepare(node, supervisor.directory) for node in self._ports}
             self._format(supervisor, java, files[1])
-            for node, file in files.items():
-                self._processes[node] = supervisor.serve(f"kafka-{node}", [*java, "kafka.Kafka", file], {})
+            self._commands = {node: [*java, "kafka.Kafka", str(file)] for node, file in files.items()}
+            for node in files:
+                self._serve(supervisor, node)
             self._await_started()
         except BaseException:
             self.stop()
@@ -118,12 +121,31 @@ class KafkaCluster:
         if supervisor:
             supervisor.close()
 
+    @contextlib.contextmanager
+    def without_broker(self, node: int) -> Iterator[None]:
+        """Shuts one broker down in good order, and brings it back afterwards. Brokers count from 1."""
+        if self._supervisor is None or node == 1 or node not in self._processes:
+            raise SandboxError(f"only a running broker other than 1, the controller, can be taken down, not {node}")
+        process = self._processes[node]
+        process.terminate()
+        process.wait(_START_SECONDS)
+        try:
+            yield
+        finally:
+            if process.log:  # It still says that the broker has started.
+                process.log.write_text("")
+            self._serve(self._supervisor, node)
+            self._await_started()
+
     def __enter__(self) -> Self:
         self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def _serve(self, supervisor: Supervisor, node: int) -> None:
+        self._processes[node] = supervisor.serve(f"kafka-{node}", self._commands[node], {})
 
     def _port(self) -> int:
         reservation = reserve_port()

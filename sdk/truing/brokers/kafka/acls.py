@@ -18,6 +18,8 @@ from truing.brokers.errors import BrokerRefused
 from truing.brokers.kafka.admin import Admin, checked, has_code
 from truing.brokers.state import Acl, TopicAcls
 
+NEEDS_ALTER = "Kafka does not let us change ACLs: that needs Alter on the cluster"
+
 # A request takes one filter. Past this many topics, one request for all topic ACLs costs the broker less.
 _MOST_FILTERS = 8
 _OPERATIONS = {operation: operation.name.title().replace("_", "") for operation in AclOperation}
@@ -55,19 +57,30 @@ class Acls:
         literal: dict[str, set[Acl]] = {}
         prefixed: dict[str, set[Acl]] = {}
         for reply in replies.values():
-            if has_code(reply, KafkaError.SECURITY_DISABLED):
-                return dict.fromkeys(names, AclsUnavailable("the cluster has no authorizer, so it keeps no ACLs"))
-            if has_code(reply, KafkaError.CLUSTER_AUTHORIZATION_FAILED):
-                return dict.fromkeys(names, AclsUnavailable("reading ACLs needs Describe on the cluster"))
             for binding in checked(reply):
                 is_literal = binding.resource_pattern_type is ResourcePatternType.LITERAL
                 (literal if is_literal else prefixed).setdefault(binding.name, set()).add(_acl(binding))
+        if not literal and not prefixed and (obstacle := await self._obstacle_to_reading()):
+            return dict.fromkeys(names, AclsUnavailable(obstacle))
 
         def shared(name: str) -> frozenset[Acl]:
             by_prefix = (prefixed.get(name[:end], ()) for end in range(1, len(name) + 1) if prefixed)
             return frozenset(literal.get("*", ())).union(*by_prefix)
 
         return {name: TopicAcls(own=frozenset(literal.get(name, ())), shared=shared(name)) for name in names}
+
+    async def may_change(self) -> bool:
+        """True also if the cluster does not say."""
+        rights = (await self._admin.cluster()).rights
+        return not rights or AclOperation.ALTER in rights
+
+    async def _obstacle_to_reading(self) -> str | None:
+        # The library gives an empty list when the broker refuses to describe ACLs.
+        if AclOperation.DESCRIBE not in (await self._admin.cluster()).rights:
+            return "reading ACLs needs Describe on the cluster"
+        if (await self._admin.broker_settings()).get("authorizer.class.name") == "":
+            return "the cluster has no authorizer, so it keeps no ACLs"
+        return None
 
     async def _add(self, wanted: dict[str, frozenset[Acl]]) -> dict[str, Exception | None]:
         return await self._write("create_acls", AclBinding, wanted)
@@ -81,7 +94,9 @@ class Acls:
         bindings = [_binding(kind, name, acl) for name, entries in acls.items() for acl in entries]
         outcomes: dict[str, Exception | None] = dict.fromkeys(acls)
         for binding, reply in (await self._admin.write(method, bindings)).items():
-            if isinstance(reply, Exception):
+            if has_code(reply, KafkaError.CLUSTER_AUTHORIZATION_FAILED):
+                outcomes[binding.name] = BrokerRefused(f"acls: {NEEDS_ALTER}")
+            elif isinstance(reply, Exception):
                 outcomes[binding.name] = reply
         return outcomes
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import attrs
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AclOperation, AdminClient, ConfigResource, ResourceType
 
 from truing.brokers.access import BrokerAccess
 from truing.brokers.batching import Batcher
@@ -19,7 +19,9 @@ from truing.brokers.tls import client_context
 
 K = TypeVar("K")
 Futures = Mapping[K, concurrent.futures.Future[Any]]
+Settings = Mapping[str, str | None]
 
+_SETTINGS_KEPT = 5.0
 _TICK = 0.1
 # The library keeps trying in silence, and a name's second address may yet work. After this long we look for a cause.
 _GRACE = 1.0
@@ -51,6 +53,8 @@ class Cluster:
     id: str
     nodes: tuple[int, ...]
     """The brokers that are up."""
+    rights: frozenset[AclOperation]
+    """What we may do to the cluster. Empty also where we may not ask."""
 
 
 def library_settings(access: BrokerAccess) -> dict[str, Any]:
@@ -83,9 +87,17 @@ class Admin:
         self._in_touch = False
         self._failure: tuple[BrokerError, float] | None = None
         self._greetings = Batcher(self._greet)
+        self._settings: tuple[Settings, float] | None = None
+        self._settings_reads = Batcher(self._read_settings)
 
     async def cluster(self) -> Cluster:
         return await self._greetings.ask(None, None)
+
+    async def broker_settings(self) -> Settings:
+        """One broker's, at most some seconds old. Empty if it is down, or we lack DescribeConfigs on the cluster."""
+        if self._settings and time.monotonic() < self._settings[1]:
+            return self._settings[0]
+        return await self._settings_reads.ask(None, None)
 
     async def each(
         self, request: Callable[[AdminClient, float], Futures[K]], *, size: int = 1, stretch: float = 1
@@ -153,7 +165,7 @@ class Admin:
         library = self._opened()
         library.poll(0)
         self._reports.clear()
-        future = library.describe_cluster(request_timeout=self.timeout)
+        future = library.describe_cluster(request_timeout=self.timeout, include_authorized_operations=True)
         while not await self._completion(library, {None: future}, _GRACE) or future.exception():
             is_over = future.done() or time.monotonic() > started + 2 * self.timeout
             cause = await diagnose(self.access, list(self._reports), self.timeout if is_over else None)
@@ -161,7 +173,16 @@ class Admin:
                 self._in_touch, self._failure = False, (cause, 2 * time.monotonic() - started)
                 raise cause
         self._in_touch = True
-        return {None: Cluster(future.result().cluster_id, tuple(sorted(node.id for node in future.result().nodes)))}
+        told = future.result()
+        nodes = tuple(sorted(node.id for node in told.nodes))
+        return {None: Cluster(told.cluster_id, nodes, frozenset(told.authorized_operations or ()))}
+
+    async def _read_settings(self, _: dict[None, None]) -> dict[None, Settings]:
+        broker = [ConfigResource(ResourceType.BROKER, str((await self.cluster()).nodes[0]))]
+        replies = await self.each(lambda library, seconds: library.describe_configs(broker, request_timeout=seconds))
+        entries = reply if isinstance(reply := replies[broker[0]], dict) else {}
+        self._settings = {name: entry.value for name, entry in entries.items()}, time.monotonic() + _SETTINGS_KEPT
+        return {None: self._settings[0]}
 
     async def _completion(self, library: AdminClient, futures: Futures[Any], seconds: float) -> bool:
         loop, deadline = asyncio.get_running_loop(), time.monotonic() + seconds

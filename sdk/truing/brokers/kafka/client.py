@@ -11,7 +11,7 @@ from truing.brokers.access import BrokerAccess
 from truing.brokers.client import Expiry, Message, Objection
 from truing.brokers.errors import BrokerRefused, NotCreated
 from truing.brokers.kafka import messages
-from truing.brokers.kafka.acls import Acls, AclsUnavailable
+from truing.brokers.kafka.acls import NEEDS_ALTER, Acls, AclsUnavailable
 from truing.brokers.kafka.admin import Admin, KafkaRefused
 from truing.brokers.kafka.offsets import Offsets
 from truing.brokers.kafka.reading import InFlux, Overrides, Reader
@@ -57,7 +57,9 @@ class KafkaClient:
                 if isinstance(step, TopicStep):
                     await self._writer.carry_out(plan.name, step, dry_run=True)
                 elif isinstance(step, SetAcls):  # Kafka has no dry run for these.
-                    await self._acls.of(plan.name)
+                    own = (await self._acls.of(plan.name)).own
+                    if (step.remove or own != step.add) and not await self._acls.may_change():
+                        objections.append(Objection("acls", NEEDS_ALTER, forbidden=True))
             except AclsUnavailable as error:
                 objections.append(Objection("acls", f"cannot be managed: {error}"))
             except KafkaRefused as refusal:

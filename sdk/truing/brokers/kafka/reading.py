@@ -1,7 +1,6 @@
 """Reads topics: their partitions, their settings, and what they inherit."""
 
 import asyncio
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +14,6 @@ from truing.brokers.kafka.admin import Admin, KafkaRefused, has_code
 from truing.brokers.kafka.settings import CAPABILITIES, THROTTLES, inherited_config
 from truing.brokers.state import Defaults, PartitionState, TopicAcls, TopicCopy, TopicState
 
-_DEFAULTS_KEPT = 5.0
 _OWN = ConfigSource.DYNAMIC_TOPIC_CONFIG.value
 _URL_SAFE = str.maketrans("+/", "-_")
 
@@ -31,8 +29,6 @@ class Reader:
         self._admin, self._acls = admin, acls
         self._states = Batcher(self._describe)
         self._accounts = Batcher(self._overrides_on_each)
-        self._inheritance = Batcher(self._read_defaults)
-        self._defaults: tuple[Defaults, float] | None = None
 
     async def state(self, name: str) -> TopicState | None:
         return await self._states.ask(name, None)
@@ -42,9 +38,12 @@ class Reader:
         return await self._accounts.ask(name, None)
 
     async def defaults(self) -> Defaults:
-        if self._defaults and time.monotonic() < self._defaults[1]:
-            return self._defaults[0]
-        return await self._inheritance.ask(None, None)
+        settings = await self._admin.broker_settings()
+        return Defaults(
+            partitions=int(settings.get("num.partitions") or 0) or None,
+            replication_factor=int(settings.get("default.replication.factor") or 0) or None,
+            config=inherited_config(settings),
+        )
 
     async def layouts(self, names: Iterable[str]) -> dict[str, Any]:
         """The library's description of each topic, None if it is not there, or an error."""
@@ -94,22 +93,6 @@ class Reader:
             heard = [reply[name] for reply in replies if not isinstance(reply[name], Exception)]
             answers[name] = [entries and _overrides(entries) for entries in heard] or replies[0][name]
         return answers
-
-    async def _read_defaults(self, _: dict[None, None]) -> dict[None, Defaults]:
-        broker = [ConfigResource(ResourceType.BROKER, str((await self._admin.cluster()).nodes[0]))]
-        replies = await self._admin.each(
-            lambda library, seconds: library.describe_configs(broker, request_timeout=seconds)
-        )
-        defaults = Defaults()
-        if isinstance(reply := replies[broker[0]], dict):  # Else it is down, or we lack DescribeConfigs on the cluster.
-            settings = {name: entry.value for name, entry in reply.items()}
-            defaults = Defaults(
-                partitions=int(settings.get("num.partitions") or 0) or None,
-                replication_factor=int(settings.get("default.replication.factor") or 0) or None,
-                config=inherited_config(settings),
-            )
-        self._defaults = defaults, time.monotonic() + _DEFAULTS_KEPT
-        return {None: defaults}
 
 
 def _in_flux(name: str) -> InFlux:
