@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 
 from truing.kinds import RivvenTopic, resource_of
-from truing.kube import Client, Connection, Json
+from truing.kube import ApiError, Client, Connection, Json
 from truing.testing import Sandbox
 
 _TOPICS = resource_of(RivvenTopic)
@@ -24,7 +24,10 @@ def ready_after(sandbox: Sandbox, namespace: str, *, seconds: float) -> Iterator
 
     async def follow() -> None:
         async with Client(Connection.load(sandbox.kubeconfig)) as client, asyncio.TaskGroup() as reports:
-            async for event in client.watch(_TOPICS.path(namespace), request_timeout=None):
+            # From the server's cache: asked for the very latest, it may end the watch when that lags.
+            async for event in client.watch(_TOPICS.path(namespace), request_timeout=None, resourceVersion="0"):
+                if event.type == "ERROR":
+                    raise ApiError.from_status(event.object)
                 if event.type == "ADDED":
                     reports.create_task(report(client, event.object))
 
@@ -37,3 +40,5 @@ def ready_after(sandbox: Sandbox, namespace: str, *, seconds: float) -> Iterator
         finally:
             loop.call_soon_threadsafe(following.cancel)
             thread.join()
+            if not following.cancelled():
+                following.result()
