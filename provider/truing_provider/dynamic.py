@@ -133,9 +133,9 @@ def _inputs(declared: Declaration) -> Json:
 
 
 def _state(recorded: Recorded) -> Json:
-    # The engine keeps an output secret where its input is, and a set's notes have no input.
-    secrets = [path for path in stored.secrets_in_state(recorded) if path[0] == stored.MEMBERS]
-    return _sent(wrapped(stored.to_state(recorded), secrets), recorded.declared.cluster)
+    # The engine keeps an output secret only where its new input is, and a failed update leaves the old values.
+    secrets = [*stored.secrets_in_state(recorded), (CLUSTER, "kubeconfig")]
+    return wrapped(_sent(stored.to_state(recorded), recorded.declared.cluster), secrets)
 
 
 def _sent(props: Json, cluster: ClusterChoice) -> Json:

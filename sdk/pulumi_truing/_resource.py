@@ -87,6 +87,11 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
                 f"{subject}: a dynamic provider cannot import. Pass adopt=True to take over what exists, "
                 "or use pulumi_truing.native"
             )
+        if opts.replace_on_changes:
+            raise ProgramError(
+                f"{subject}: Pulumi ignores replace_on_changes on a dynamic provider. Remove it, "
+                "or use pulumi_truing.native"
+            )
         props |= {FAILED_AT: None, PICKLE: PICKLED_PROVIDER}
         props[stored.NOTES] = asyncio.ensure_future(_notes(self._resource_type, name, given, options, opts.parent))
         return dynamic_token(self._resource_type)

@@ -46,6 +46,8 @@ class Stack:
         self.state = {}
         self.warnings = []
         self.sdk_tells = True  # as ours does; a generated SDK tells nothing of the program
+        self.pending_deletes = []
+        self.engine = None  # stacks that are given one address play two providers of one command
         self._inputs = {}
         self._clusters = {}
 
@@ -75,7 +77,7 @@ class Stack:
             )
 
     async def _deploy(self, program, *, writes, replace=()):
-        operations, doomed = {}, []
+        operations, doomed = {}, self.pending_deletes
         async with self._command() as core:
             for position, resource in enumerate(program):
                 told = _told(program, position, applying=writes) if self.sdk_tells else Program()
@@ -103,8 +105,9 @@ class Stack:
                 self._inputs[name] = declared.inputs
                 if recorded.failure:
                     raise TruingError(recorded.failure)
-            for old in doomed:
-                await core.delete(old)
+            while writes and doomed:
+                await core.delete(doomed[0])
+                del doomed[0]
             for name in [name for name in reversed(self.state) if name not in operations]:
                 operations[name] = "delete"
                 if writes:
@@ -146,6 +149,6 @@ class Stack:
     async def _command(self):
         self.warnings = []
         async with contextlib.AsyncExitStack() as cleanup:
-            core = Lifecycle(lambda _, message: self.warnings.append(message))
+            core = Lifecycle(lambda _, message: self.warnings.append(message), engine=self.engine)
             cleanup.push_async_callback(core.close)
             yield core

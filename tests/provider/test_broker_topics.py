@@ -212,3 +212,13 @@ async def test_a_password_in_state_that_has_expired_can_be_overridden(stack, mon
         monkeypatch.setenv("TRUING_BROKER_PASSWORD", "second-password")
         await stack.destroy()
         assert broker.topics == {}
+
+
+async def test_a_delete_left_over_from_a_replace_spares_the_topic(stack, audit, brokers):
+    kept = audit(adopt=True, allowDataLoss=True)
+    await stack.up(kept)
+    with pytest.raises(TruingError, match="partitions"):
+        await stack.up(kept, audit("broken", partitions=0), replace=["audit"])
+    assert len(stack.pending_deletes) == 1
+    assert await stack.up(kept) == {"audit": "same"}
+    assert (stack.pending_deletes, brokers[0].topics) == ([], {"audit": 3})

@@ -128,3 +128,11 @@ async def test_a_secret_stays_out_of_refusals(stack, topic):
         with pytest.raises(TruingError) as refusal:
             await stack.up(topic(**{"partitions": 977, "clusterRef": {"name": "hush-one"}, "options": options} | edit))
         assert not any(secret in str(refusal.value).lower() for secret in ("977", "911", "hush"))
+
+
+async def test_a_secret_that_is_removed_stays_out_of_warnings(stack, topic):
+    options = {"secrets": (("config", "custom", "segment.ms"),)}
+    await stack.up(topic(config={"custom": {"segment.ms": "987654"}}, options=options))
+    await stack.up(topic())
+    assert any("segment.ms" in each and "[secret]" in each for each in stack.warnings)
+    assert not any("987654" in each for each in stack.warnings)

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,6 +8,7 @@ from truing.errors import TruingError
 from truing.kinds import GitBranch, GitTarget, KubeProvider, RivvenTopicSpec, resource_of
 from truing.kinds.changes import Risk
 from truing.kinds.shape import shape_of
+from truing_provider.lifecycle.declaration import ClusterChoice
 from truing_provider.lifecycle.property_paths import parse, taking, value_at
 
 DAY = 86_400_000
@@ -187,3 +189,13 @@ def test_taking_changes_one_place_and_no_other(target, source, outer, inner):
     result = taking(target, source, (outer, inner))
     for path in [(first, second) for first in "ab" for second in "xy"]:
         assert value_at(result, path) == value_at(source if path == (outer, inner) else target, path)
+
+
+async def test_another_default_namespace_in_the_kubeconfig_moves_nothing(sandbox, stack, namespace):
+    declared = declare("KubeProvider", "here", inCluster={}, wait=False)
+    kubeconfig = yaml.safe_load(sandbox.kubeconfig.read_text())
+    for default in (namespace, "default"):
+        kubeconfig["contexts"][0]["context"]["namespace"] = default
+        stack.cluster = ClusterChoice(kubeconfig=yaml.safe_dump(kubeconfig))
+        assert await stack.up(declared) != {"here": "replace"}
+        assert stack.state["here"]["namespace"] == namespace

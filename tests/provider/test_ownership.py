@@ -150,3 +150,24 @@ async def test_a_mark_that_was_removed_is_written_again(stack, topic, objects):
 async def test_the_mark_cannot_be_declared(stack, topic):
     with pytest.raises(TruingError, match=r'annotations\["truing.dev/token"\] is Truing\'s own mark'):
         await stack.preview(topic(annotations={"truing.dev/token": "mine"}))
+
+
+async def test_writing_a_mark_again_is_judged_as_the_write_that_it_is(stack, topic, objects):
+    await stack.up(topic())
+    await objects.edit({"metadata": {"annotations": None}, "spec": {"config": {"retentionMs": 2_592_000_000}}})
+    await stack.preview(topic())
+    assert any("data-loss: config.retention_ms would go from 2592000000" in each for each in stack.warnings)
+
+
+async def test_an_object_that_another_provider_of_the_command_declares_is_neither_taken_nor_deleted(
+    sandbox, stack, topic, objects, namespace
+):
+    await stack.up(topic("first"))
+    second = Stack("dev", sandbox.kubeconfig)
+    stack.engine = second.engine = f"engine-{namespace}"
+    async with second._command() as other_provider:
+        await second._check(other_provider, topic("second"), {"name": namespace})
+        with pytest.raises(TruingError, match="declare the same object"):
+            await stack.up(topic("first", partitions=6))
+        await stack.destroy()
+    assert (await objects.get())["spec"]["partitions"] == 3

@@ -46,12 +46,14 @@ async def test_what_the_server_would_refuse_fails_at_preview(stack, topic, kube,
 
     async def refusals():
         found = []
-        for program in ([topic(replicationFactor=3)], [topic(), topic("new", name="new", replicationFactor=3)]):
+        update, create = topic(replicationFactor=3), topic("new", name="new", replicationFactor=3)
+        replace = topic(replicationFactor=3, partitions=1, allowDataLoss=True)
+        for program in ([update], [topic(), create], [replace]):
             try:
                 await stack.preview(*program)
             except TruingError as error:
                 found.append(str(error))
-        return len(found) == 2 and found
+        return len(found) == 3 and found
 
     for refusal in await async_eventually(refusals):
         assert "would refuse it" in refusal

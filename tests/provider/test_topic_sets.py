@@ -318,3 +318,12 @@ async def test_state_and_messages_stay_small_however_many_topics_there_are(stack
         await stack.preview(cluster.set({short: {"partitions": -int(short)} for short in shorts}))
     assert str(refusal.value).count("\n") == 20
     assert "and 175 more" in str(refusal.value)
+
+
+async def test_a_retained_set_that_moves_leaves_its_topics(stack, cluster, sandbox):
+    retained = {"options": {"retain_on_delete": True}}
+    await stack.up(cluster.set({"a": {}}, **retained))
+    await cluster.fill("a")
+    before = await cluster.identity("a")
+    await stack.up(cluster.set({"a": {}}, namespace=sandbox.new_namespace(), **retained))
+    assert await cluster.identity("a") == before

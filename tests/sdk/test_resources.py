@@ -199,6 +199,10 @@ def _holding_itself():
         (lambda: Topic("t", cluster_ref="m", config={"retention_ms": 1, "retentionMs": 2}), "given twice"),
         (lambda: Topic("t", cluster_ref="m", labels={1: "a"}), "labels has the key 1"),
         (lambda: Topic("t", cluster_ref="m", labels=_holding_itself()), "labels is nested more than 32 deep"),
+        (
+            lambda: Topic("t", pulumi.ResourceOptions(replace_on_changes=["labels"]), cluster_ref="m"),
+            "ignores replace_on",
+        ),
         (lambda: BrokerTopic("t", brokers={"a:1"}), "brokers is of type set"),
         (
             lambda: WatchRule("r", git_target_ref=GitProvider("p", url=URL), rules=[]),

@@ -1,7 +1,7 @@
-"""Tells the other providers of one Pulumi command which broker topics this one adopts.
+"""Tells the other providers of one Pulumi command which objects this one declares, and which topics it adopts.
 
-Brokers hold no mark. So when a topic passes between two fronts or two provider resources, which are two processes,
-only this keeps the old resource's delete from the topic that the new one has just taken over.
+Two fronts, or two provider resources, are two processes. Only this keeps a delete in one from a broker topic that the
+other has just taken over, or from an object that the other still declares.
 """
 
 import contextlib
@@ -85,5 +85,5 @@ def _explained() -> Iterator[None]:
         yield
     except OSError as error:
         raise TruingError(
-            f"the note of adopted topics cannot be kept ({error}); set TMPDIR to a folder of yours"
+            f"the note of what this run declares cannot be kept ({error}); set TMPDIR to a folder of yours"
         ) from None

@@ -29,7 +29,7 @@ from truing_provider.lifecycle.broker_rehearsal import rehearse
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.differences import Diff
-from truing_provider.lifecycle.run import Run, key_of
+from truing_provider.lifecycle.run import ResourceKey, Run, key_of
 
 # On brokers whose topics inherit, leaving one of these out leaves it as it is.
 _OPTIONAL = {("partitions",), ("replicationFactor",), ("acls",)}
@@ -40,6 +40,7 @@ class BrokerTopics:
         self._run = run
         self._adoptions = adoptions
         self._adopted: set[Hashable] = set()
+        self._kept: set[ResourceKey] = set()  # a delete of one of these is left over from an earlier replace
         self.clients = ClusterClients()
 
     def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
@@ -78,6 +79,7 @@ class BrokerTopics:
                     changes, reapply = diff.changes, diff.reapply
         if not (forcing := [change for change in changes if change.replaces]):
             data_guard.warn_of_risks(self._run, declared, changes)
+            self._kept.add(key_of(declared))
             return attrs.evolve(diff, changes=changes, reapply=reapply)
         data_guard.refuse_replacement(declared, old, forcing)
         self._run.replacing.add(key_of(old))
@@ -184,7 +186,7 @@ class BrokerTopics:
         if key_of(old) in self._run.recreating:
             return False
         heir = self._run.claimant(its_places)
-        if heir is not None and key_of(heir) != key_of(old):
+        if heir is not None and (key_of(heir) != key_of(old) or key_of(heir) in self._kept):
             return True
         return not self._adopted.isdisjoint(its_places) or self._adoptions.made_elsewhere(its_places)
 

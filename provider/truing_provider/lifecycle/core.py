@@ -42,9 +42,10 @@ class Lifecycle:
         self, warn: Tell, journal: Journal | None = None, *, progress: Tell | None = None, engine: str | None = None
     ) -> None:
         run = self._run = Run(warn, journal or Journal.from_environment(), progress)
-        clusters, broker_topics = Clusters(run), BrokerTopics(run, Adoptions(engine))
+        adoptions = Adoptions(engine)
+        clusters, broker_topics = Clusters(run), BrokerTopics(run, adoptions)
         self._broker_topics: Backend = broker_topics
-        self._objects: Backend = Objects(run, clusters, broker_topics.clients)
+        self._objects: Backend = Objects(run, clusters, broker_topics.clients, adoptions)
         self._invalid: set[ResourceKey] = set()
         foresight = Foresight(run, clusters, broker_topics.clients)
         self._sets = TopicSets(self, run, clusters, broker_topics.clients, foresight)
@@ -187,7 +188,7 @@ def _is_set(declared: Declaration) -> bool:
 
 def _from_state(declared: Declaration, recorded: Recorded) -> tuple[Declaration, Diff]:
     old = recorded.declared
-    declared = declared.ignoring_changes_from(old.inputs)
+    declared = declared.following(old).ignoring_changes_from(old.inputs)
     changes = differences.between(old.inputs, declared)
     state_only = differences.settings_differ(declared, old)
     return declared, Diff(changes=changes, reapply=recorded.failure is not None, state_only=state_only)

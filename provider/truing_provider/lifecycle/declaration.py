@@ -67,6 +67,7 @@ class Declaration:
     program: Program = attrs.field(default=Program(), eq=False, repr=False)
     in_set: bool = False  # it is one topic of the TopicSet that `owner` names
     inherited: Json = attrs.field(factory=dict, eq=False, repr=False)  # the cluster's own `config`, once it was read
+    once_secret: tuple[Path, ...] = attrs.field(default=(), eq=False)  # what state holds there must not be shown
 
     def __str__(self) -> str:
         if self.in_set:
@@ -109,9 +110,12 @@ class Declaration:
         identity: Json = {key: self.inputs[key] for key in ("name", "namespace", "brokers") if key in self.inputs}
         return self.with_inputs({**identity, **property_paths.taking_all(self.inputs, present, self.ignored)})
 
+    def following(self, old: "Declaration") -> "Declaration":
+        return attrs.evolve(self, once_secret=old.options.secrets) if old.options.secrets else self
+
     def is_secret(self, path: Path) -> bool:
         covers = property_paths.covers
-        return any(covers(secret, path) or covers(path, secret) for secret in self.options.secrets)
+        return any(covers(secret, path) or covers(path, secret) for secret in self.options.secrets + self.once_secret)
 
     def show(self, path: Path, value: object) -> str:
         """A value of the field at `path`, as a message may print it."""

@@ -41,9 +41,11 @@ def complete(clusters: Clusters, declared: Declaration, old_inputs: Json) -> tup
 def _default_namespace(clusters: Clusters, declared: Declaration, old_inputs: Json) -> object:
     if declared.cluster.namespace:
         return declared.cluster.namespace
+    if "namespace" in old_inputs:  # a context's namespace differs by machine and by the hour, and must move nothing
+        return old_inputs["namespace"]
     if not declared.cluster.known:
-        return old_inputs.get("namespace", UNKNOWN)
+        return UNKNOWN
     try:
         return clusters.chosen(declared.cluster).namespace
     except KubeconfigError:  # reported when the cluster is needed
-        return old_inputs.get("namespace", "default")
+        return "default"

@@ -11,6 +11,7 @@ from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import ApiError, Conflict, Json, KubeError, NotFound
 from truing_provider.lifecycle import broker_support, data_guard, differences
+from truing_provider.lifecycle.adoptions import Adoptions
 from truing_provider.lifecycle.declaration import Declaration, Operation, Recorded
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.lifecycle.kubernetes import addressing, ownership, presence, rehearsal, topic_data, waiting
@@ -18,7 +19,7 @@ from truing_provider.lifecycle.kubernetes.applying import apply, resource_for
 from truing_provider.lifecycle.kubernetes.cluster import Cluster, place_of
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.owner import Mark, new_token
-from truing_provider.lifecycle.run import Run, key_of
+from truing_provider.lifecycle.run import Run, key_of, rivalry
 
 # Each write names the version that it was judged on, and a controller's status write makes that stale.
 _ATTEMPTS = 10
@@ -35,8 +36,9 @@ class _InDoubt(TruingError):
 
 
 class Objects:
-    def __init__(self, run: Run, clusters: Clusters, brokers: ClusterClients) -> None:
+    def __init__(self, run: Run, clusters: Clusters, brokers: ClusterClients, adoptions: Adoptions) -> None:
         self._run = run
+        self._adoptions = adoptions
         self._brokers = brokers
         self._clusters = clusters
 
@@ -56,6 +58,7 @@ class Objects:
             addressed = not holds_unknown([declared.name, declared.namespace])
             if addressed:
                 self._run.claim(declared, [place_of(identity, declared)])
+                self._adoptions.announce([place_of(identity, declared)])
             if not is_new:
                 return []
             if problems := await rehearsal.dropped_fields(cluster, declared):
@@ -66,7 +69,7 @@ class Objects:
                 return []
             live = await cluster.glance(resource_for(declared), declared.namespace, declared.name)
             if live is None or key_of(declared) in self._run.recreating or _is_going(live):
-                await rehearsal.rehearse(self._run, cluster, declared, None, [])
+                await rehearsal.rehearse(self._run, cluster, declared, None, [], in_place_of=live)
             else:
                 declared, changes = await self._judge_write(cluster, declared, None, live)
                 self._run.judge(declared, changes)
@@ -83,7 +86,9 @@ class Objects:
                 cluster = self._clusters.chosen(declared.cluster)
                 await cluster.confirm(recorded.cluster)
                 if not changes and not reapply:
-                    return attrs.evolve(diff, reapply=await self._needs_marking(cluster, declared, recorded))
+                    if not await self._needs_marking(cluster, declared, recorded):
+                        return diff
+                    reapply = True  # the mark is written with the whole spec, so that is judged too
                 if not moves and (judged := await self._review_in_place(cluster, declared, recorded)) is not None:
                     changes, reapply = judged, reapply or not judged
         if not (forcing := [change for change in changes if change.replaces]):
@@ -163,8 +168,10 @@ class Objects:
     async def delete(self, recorded: Recorded) -> None:
         declared = recorded.declared
         # An heir that was imported, or whose write failed, has not renewed the token.
-        heir = self._run.claimant([place_of(recorded.cluster or {}, declared)])
+        heir = self._run.claimant(places := [place_of(recorded.cluster or {}, declared)])
         if heir and key_of(heir) != key_of(declared) and key_of(heir) not in self._run.recreating:
+            return
+        if self._adoptions.made_elsewhere(places):
             return
         with self._clusters.never_assuming_gone(recorded):
             cluster = await self._clusters.recorded(recorded)
@@ -182,8 +189,9 @@ class Objects:
         if problems := await rehearsal.dropped_fields(cluster, declared):
             raise data_guard.Refused("; ".join(declared.tell(problem) for problem in problems))
         if (live := await _find(cluster, declared)) is None or _is_going(live):
-            await rehearsal.rehearse(self._run, cluster, declared, None, [])
+            await rehearsal.rehearse(self._run, cluster, declared, None, [], in_place_of=live)
             return None
+        await self._refuse_rival_elsewhere(cluster, declared, live)
         ownership.refuse_keeping(declared, recorded, live)
         declared, changes = await presence.compare(cluster, declared, recorded, live)
         self._run.judge(declared, changes)
@@ -209,10 +217,17 @@ class Objects:
             mark is not None and mark.owner.stack_name != declared.owner.stack_name
         )
 
+    async def _refuse_rival_elsewhere(self, cluster: Cluster, declared: Declaration, live: Json) -> None:
+        """Another front, or another provider resource, is another process, whose claims this run does not hold."""
+        if (mark := Mark.of(live)) and self._adoptions.made_elsewhere([place_of(await cluster.identity(), declared)]):
+            rival = "a resource of another provider" if mark.owner == declared.owner else repr(mark.owner.name)
+            raise data_guard.Refused(rivalry(declared, rival))
+
     async def _judge_write(
         self, cluster: Cluster, declared: Declaration, recorded: Recorded | None, live: Json
     ) -> tuple[Declaration, list[Change]]:
         """Raises unless `declared` may be written over `live`. Returns what to write, and what that changes."""
+        await self._refuse_rival_elsewhere(cluster, declared, live)
         if recorded is None:
             ownership.refuse_taking(declared, live)
         else:
@@ -249,8 +264,7 @@ class Objects:
                 await waiting.until_gone(self._run, declared, "update" if recorded else "create", watch, live)
                 live = None
             wanted, changes = await self._judge_write(cluster, declared, recorded, live) if live else (declared, [])
-            if recorded is None:
-                data_guard.warn_of_risks(self._run, wanted, changes)
+            data_guard.warn_of_risks(self._run, wanted, changes)
             try:
                 async with cluster.turn:
                     self._run.refuse_if_cancelled()

@@ -32,12 +32,26 @@ async def dropped_fields(cluster: Cluster, declared: Declaration) -> list[Proble
     return [Problem(path, value, message) for path, value in dropped]
 
 
-async def rehearse(run: Run, cluster: Cluster, declared: Declaration, live: Json | None, changes: list[Change]) -> None:
+async def rehearse(
+    run: Run,
+    cluster: Cluster,
+    declared: Declaration,
+    live: Json | None,
+    changes: list[Change],
+    *,
+    in_place_of: Json | None = None,
+) -> None:
     """A server-side dry run. It raises for what the server refuses, but not for what this `up` may yet provide."""
     if holds_unknown(declared.inputs):
         return
+    mark = mark_for(declared, "dry-run")
     try:
-        await applying.apply(cluster.client, declared, mark_for(declared, "dry-run"), live, changes, dry_run=True)
+        if in_place_of:
+            # An apply would be judged as an edit of the object that is to go. A create is admitted before it conflicts.
+            manifest = applying.manifest(declared, mark, {})
+            await cluster.client.create(applying.resource_for(declared), manifest, dry_run=True)
+        else:
+            await applying.apply(cluster.client, declared, mark, live, changes, dry_run=True)
     except Conflict:
         pass  # it has changed, or is about to be replaced; the write itself looks again
     except NotFound as error:

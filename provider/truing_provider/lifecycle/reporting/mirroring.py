@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 
 import attrs
 
 from truing.errors import TruingError
-from truing.kinds import GitTarget, KubeProvider, resource_of
+from truing.kinds import GitTarget, KubeProvider, from_json, resource_of
+from truing.kinds.resource_rules import ResourceRule
+from truing.kinds.rule_resolution import is_mirrored, resolve
 from truing.kube import Catalog, Client, Forbidden, Json, Resource, Selector
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.reporting.findings import Impact, Mirrored
@@ -17,16 +18,6 @@ from truing_provider.lifecycle.reporting.findings import Impact, Mirrored
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _PAGE = 500
 _MOST_OBJECTS = 50_000
-_NEVER_MIRRORED = {
-    "": {"endpoints", "events", "pods"},
-    "apps": {"controllerrevisions"},
-    "batch": {"cronjobs", "jobs"},
-    "coordination.k8s.io": {"leases"},
-    "discovery.k8s.io": {"endpointslices"},
-    "events.k8s.io": {"events"},
-    "flowcontrol.apiserver.k8s.io": {"flowschemas", "prioritylevelconfigurations"},
-}
-_CLUSTER_CA = ("ConfigMap", "kube-root-ca.crt")  # in every namespace, and never mirrored
 
 Scope = tuple[str | None, str]  # a namespace, or None for all, and a label selector
 
@@ -76,21 +67,9 @@ def _goes_beyond(scopes: set[Scope], others: set[Scope]) -> bool:
 
 
 def _kinds(catalog: Catalog, item: Json, *, namespaced: bool) -> Iterator[Resource]:
-    plurals = {plural.lower() for plural in item.get("resources", ())}
-    groups, versions = (set(item.get(key) or ["*"]) for key in ("apiGroups", "apiVersions"))
-    matching = {
-        (each.resource.group, each.resource.plural)
-        for each in catalog.resources
-        if {"get", "list", "watch"} <= each.verbs
-        and each.resource.plural not in _NEVER_MIRRORED.get(each.resource.group, ())
-        and each.resource.namespaced == namespaced
-        and plurals & {"*", each.resource.plural}
-        and groups & {"*", each.resource.group}
-        and versions & {"*", each.resource.version}
-    }
-    if not item.get("apiGroups") and "*" not in plurals:  # a name that two groups serve then selects nothing
-        served = Counter(plural for _, plural in matching)
-        matching = {(group, plural) for group, plural in matching if served[plural] == 1}
+    """At their preferred versions, since an item that reads another version mirrors the same objects."""
+    resources, _ = resolve(from_json(ResourceRule, item), catalog, namespaced=namespaced)
+    matching = {(resource.group, resource.plural) for resource in resources}
     return (each.resource for each in catalog.preferred() if (each.resource.group, each.resource.plural) in matching)
 
 
@@ -115,7 +94,7 @@ async def _objects(client: Client, resource: Resource, scopes: set[Scope]) -> se
         while True:
             page = await client.request("GET", resource.path(namespace), query=query, accept=_METADATA_ONLY)
             listed = (item["metadata"] for item in page.get("items") or ())
-            found.update(each["uid"] for each in listed if (resource.kind, each["name"]) != _CLUSTER_CA)
+            found.update(each["uid"] for each in listed if is_mirrored(resource.group, resource.kind, each["name"]))
             if len(found) > _MOST_OBJECTS:
                 raise TruingError(f"there are more than {_MOST_OBJECTS:,}")
             if not (token := page["metadata"].get("continue")):

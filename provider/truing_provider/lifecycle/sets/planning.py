@@ -123,7 +123,8 @@ class Planner:
             if self._run.journal:
                 await self._per_topic.foresee_deletion(recorded)
             else:
-                what = "; ".join(data_guard.describe(declared, change) for change in diff.changes if change.replaces)
+                shown = declared.following(recorded.declared)
+                what = "; ".join(data_guard.describe(shown, change) for change in diff.changes if change.replaces)
                 self._run.warn(declared, f"data-loss: {what}, so it is replaced")
         return diff
 

@@ -136,7 +136,9 @@ class TopicSets:
                 held[name] = await self._per_topic.update(wanted, old) if diff.any else same
                 return
             if old:
-                await (self._per_topic.delete(old) if wanted else self._let_go(old, heirs))
+                # The engine retains a whole resource, but knows nothing of a set's topics.
+                if not old.declared.options.retain_on_delete:
+                    await (self._per_topic.delete(old) if wanted else self._let_go(old, heirs))
                 del held[name]
             if wanted:
                 held[name] = await self._per_topic.create(wanted, token)
@@ -159,8 +161,6 @@ class TopicSets:
 
     async def _let_go(self, leaving: Recorded, heirs: Heirs) -> None:
         declared = leaving.declared
-        if declared.options.retain_on_delete:
-            return
         await self._run.until_checks_end()
         if heirs.exist_for(leaving):
             return
