@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import attrs
 
+from truing.kinds.rule_resolution import is_mirrored
 from truing.kube import Json, Resource, Selector
 
 
@@ -27,8 +28,7 @@ class Identity(NamedTuple):
 
     @property
     def is_mirrored(self) -> bool:
-        """False for the ConfigMap that the cluster itself puts into every namespace."""
-        return self.name != "kube-root-ca.crt" or (self.group, self.kind) != ("", "ConfigMap")
+        return is_mirrored(self.group, self.kind, self.name)
 
     def __str__(self) -> str:
         return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))!r}"

@@ -7,10 +7,10 @@ import attrs
 
 from truing.kinds import ClusterWatchRule, WatchRule, to_json
 from truing.kinds.resource_rules import ResourceRule
+from truing.kinds.rule_resolution import resolve
 from truing.kube import SECRETS, Catalog, Selector, SelectorError
 from truing_controllers.mirror.collection import Collection
 from truing_controllers.watch_rules.grants import SourceScope
-from truing_controllers.watch_rules.resolving import resolve
 
 Rule = WatchRule | ClusterWatchRule
 

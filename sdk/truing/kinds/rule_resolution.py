@@ -1,9 +1,9 @@
-"""Which of the served types one item of a rule selects."""
+"""Which of the served types one item of a rule selects. The operator and the preview both ask here."""
 
 from truing.kinds.resource_rules import ResourceRule
 from truing.kube import Catalog, Resource
 
-NEVER_MIRRORED = frozenset(
+_NEVER_MIRRORED = frozenset(
     {
         ("", "endpoints"),
         ("", "events"),
@@ -20,6 +20,11 @@ NEVER_MIRRORED = frozenset(
     }
 )
 _VERBS = frozenset({"get", "list", "watch"})
+
+
+def is_mirrored(group: str, kind: str, name: str) -> bool:
+    """Of an object whose type is selected. False for the ConfigMap that the cluster puts into every namespace."""
+    return name != "kube-root-ca.crt" or (group, kind) != ("", "ConfigMap")
 
 
 def resolve(item: ResourceRule, catalog: Catalog, *, namespaced: bool) -> tuple[list[Resource], list[str]]:
@@ -47,7 +52,7 @@ def _named(name: str, item: ResourceRule, catalog: Catalog, namespaced: bool) ->
         return "is not served" + (" in the groups and versions given" if item.api_groups or item.api_versions else "")
     if not (served := [each for each in served if each.resource.namespaced == namespaced]):
         return f"needs a {'ClusterWatchRule' if namespaced else 'WatchRule'}"
-    if not (served := [each for each in served if (each.resource.group, each.resource.plural) not in NEVER_MIRRORED]):
+    if not (served := [each for each in served if (each.resource.group, each.resource.plural) not in _NEVER_MIRRORED]):
         return "is never mirrored"
     preferred: dict[tuple[str, str], Resource] = {}
     for each in served:
