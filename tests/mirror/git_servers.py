@@ -11,6 +11,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import pytest
 import yaml
 
 from truing.testing.certificates import CertificateAuthority
@@ -104,11 +105,18 @@ class Origin:
             draft.rename(path)
 
 
+def openssh(name):
+    """The program's path. Without it the test is skipped, except in CI, where that would hide a gap."""
+    if found := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin"):
+        return found
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return give_up(f"this test needs {name}: install OpenSSH's client and server")
+
+
 def ssh_key(path, kind="ed25519", passphrase="", *options):
     """The private and the public key, as ssh-keygen makes them."""
-    subprocess.run(
-        ["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-a", "1", "-C", "", "-f", path, *options], check=True
-    )
+    keygen = openssh("ssh-keygen")
+    subprocess.run([keygen, "-q", "-t", kind, "-N", passphrase, "-a", "1", "-C", "", "-f", path, *options], check=True)
     return Path(path).read_text(), Path(f"{path}.pub").read_text().strip()
 
 
@@ -118,8 +126,7 @@ class SshServer:
     passphrase = "open sesame"
 
     def __init__(self):
-        sshd = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
-        assert sshd, "these tests need sshd: install openssh-server"
+        sshd = openssh("sshd")
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)  # sshd's empty jail, which only its service would make
         self._supervisor, self._reservation = Supervisor(), reserve_port()
