@@ -102,9 +102,26 @@ def test_cleaning_removes_what_the_cluster_added_and_keeps_fields_that_it_does_n
     [
         ("Service", {"clusterIP": "10.0.0.1", "ipFamilies": ["IPv4"], "ipFamilyPolicy": "SingleStack"}, {"type": "x"}),
         ("Service", {"clusterIPs": ["None"]}, {"clusterIP": "None", "internalTrafficPolicy": "Local"}),
-        ("PersistentVolumeClaim", {"volumeName": "pv-1"}, {"volumeMode": "Block"}),
+        ("PersistentVolumeClaim", {"volumeMode": "Filesystem"}, {"volumeName": "archive"}),
     ],
 )
 def test_cleaning_tells_what_was_assigned_from_what_was_chosen(kind, assigned, chosen):
     live = {"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, "spec": assigned | chosen}
     assert clean(live)["spec"] == chosen
+
+
+def test_a_claim_that_the_cluster_bound_is_tied_to_no_volume_or_node():
+    annotations = {"pv.kubernetes.io/bound-by-controller": "yes", "volume.kubernetes.io/selected-node": "node-1"}
+    head = {"apiVersion": "v1", "kind": "PersistentVolumeClaim"}
+    live = {
+        "metadata": {"name": "a", "annotations": annotations},
+        "spec": {"volumeName": "pv-1", "volumeMode": "Block"},
+    }
+    assert clean(head | live) == head | {"metadata": {"name": "a"}, "spec": {"volumeMode": "Block"}}
+
+
+def test_a_manifest_depends_on_no_owner_and_no_controller_of_the_cluster_that_it_came_from():
+    ties = {"ownerReferences": [{"kind": "Shop", "name": "a", "uid": "u"}], "finalizers": ["example.com/cleanup"]}
+    assert clean({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"} | ties})["metadata"] == {
+        "name": "a"
+    }
