@@ -110,3 +110,15 @@ def test_bad_keys_are_refused_and_not_repeated(keys):
         with pytest.raises(InvalidConfig) as raised:
             attempt()
         assert key.split()[-1][16:40] not in str(raised.value)
+
+
+async def test_an_object_whose_path_was_taken_is_written_once_the_mirror_itself_has_freed_it(
+    mirror, origin, encryption
+):
+    mirror.put("app")
+    mirror.put("app", "Secret", data={"password": ENCODED})
+    await mirror.run(encryption=encryption, placement=Placement(default="{name}.yaml"))
+    assert "is taken" in mirror.folder.obstacle.message
+    mirror.delete("app")
+    await async_eventually(lambda: not mirror.folder.obstacle)
+    assert origin.document("live/app.yaml")["data"]["password"].startswith("ENC[")

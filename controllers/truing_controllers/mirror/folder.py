@@ -28,7 +28,7 @@ class _Followed:
     source: Source
     mirrored: bool = False
     suspects: set[Identity] = attrs.field(factory=set)
-    """The objects whose documents someone else has changed."""
+    """The objects whose documents someone else has changed, or that could not be written before."""
     checked_under: object = None
     """The folder's epoch at the last whole snapshot that was taken."""
 
@@ -177,9 +177,7 @@ class Folder:
 
     def moved(self, touched: set[Identity]) -> None:
         """The index has moved to a commit in which these documents differ."""
-        suspects = set(map(self._as_live, touched)) | touched | self._refused.keys()
-        for collection, followed in self._followed.items():
-            followed.suspects.update(filter(collection.covers, suspects))
+        self._suspect(set(map(self._as_live, touched)) | touched | self._refused.keys())
         for identity in [each for each, change in self._pending.items() if change.obj is None]:
             if not self._has_document(identity):
                 del self._pending[identity]
@@ -223,6 +221,8 @@ class Folder:
             self._refused.pop(change.identity, None)
         self._retained.update(filter(self._is_covered, edits.retained))
         self._refused.update((identity, why) for identity, why in edits.refused.items() if self._is_covered(identity))
+        if edits.files:  # the commit may have cleared the way
+            self._suspect(set(self._refused))
         if batch.followed and batch.whole:
             batch.followed.mirrored = batch.followed.checked_under is self._epoch
 
@@ -239,6 +239,10 @@ class Folder:
             message = "serializeNamespace is false, so the target's rules must all name one source namespace"
             return Obstacle("MultipleSourceNamespaces", message)
         return None
+
+    def _suspect(self, identities: set[Identity]) -> None:
+        for collection, followed in self._followed.items():
+            followed.suspects.update(filter(collection.covers, identities))
 
     def _checkable(self) -> list[tuple[Collection, _Followed]]:
         return [
