@@ -273,3 +273,42 @@ async def test_a_committer_or_signing_key_that_cannot_be_used_stalls_the_provide
     message = await world.stalls(GitProvider, "CommitConfigInvalid")
     assert "signing.key" in message
     assert "not-a-key-77" not in message
+
+
+async def test_the_last_pushed_commit_stays_in_status_over_a_restart_and_while_pushes_fail(world, origin):
+    await world.chain()
+    await world.config_map("app")
+    await world.rule()
+    await world.until(WatchRule, Ready=True)
+    await world.until(GitTarget, Pushed="True/Succeeded")
+    await world.stop()
+    origin.hook("pre-receive", "echo closed for repairs >&2; exit 1")
+    await world.config_map("more")
+    await world.start()
+    message = (await world.until(GitTarget, Pushed="False/PushFailing"))["Pushed"]["message"]
+    assert "closed for repairs" in message
+    assert message.endswith(f"the last pushed commit is {origin.head()}")
+
+
+async def test_a_provider_that_is_replaced_unnoticed_needs_a_first_snapshot_again(world, kube, tmp_path, monkeypatch):
+    async def as_a_new_list_shows_it(path, **query):
+        async for event in watch(path, **query):
+            if event.type != "DELETED":
+                yield event
+
+    watch, moved = kube.watch, Origin(tmp_path / "moved.git")
+    monkeypatch.setattr(kube, "watch", as_a_new_list_shows_it)
+    await world.start()
+    await world.chain()
+    await world.config_map("app")
+    await world.rule()
+    await world.until(WatchRule, Ready=True)
+
+    moved.hook("pre-receive", "exit 1")
+    await world.delete(GitProvider)
+    await world.provider(url=moved.url)
+    await world.until(GitBranch, Ready="False/PushSessionFailed")
+    await world.until(WatchRule, Ready=False, StreamsRunning="False/Replaying")
+    moved.hook("pre-receive", None)
+    await world.until(WatchRule, Ready=True)
+    assert set(moved.files()) == {world.path("app")}

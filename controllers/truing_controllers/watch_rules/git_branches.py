@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -40,10 +41,15 @@ class BranchState:
     """Whether no push session could be opened. Such a GitBranch does not keep a younger one from the branch."""
 
 
+class _Writer(NamedTuple):
+    url: str
+    branch: Branch
+
+
 class GitBranches:
     def __init__(self, settings: Settings, signals: Signals, providers: GitProviders) -> None:
         self._settings, self._signals, self._providers = settings, signals, providers
-        self._writers: dict[Key, Branch] = {}
+        self._writers: dict[Key, _Writer] = {}
         self._states: dict[Key, BranchState] = {}
 
     def state(self, key: Key, ctx: Context) -> BranchState:
@@ -61,7 +67,12 @@ class GitBranches:
         if refusal := await _grant_refusal(branch, provider, ctx) or await self._conflict(branch, provider, ctx):
             return await self._refuse(ctx, refusal)
 
-        writer = self._writers.get(ctx.key) or self._open(branch)
+        if ctx.key in self._writers and self._writers[ctx.key].url != provider.spec.url:
+            # What is known to be mirrored holds for the old repository only.
+            await self._close(ctx.key, BranchState(None, f"the GitProvider {where} was replaced"))
+        if ctx.key not in self._writers:
+            self._writers[ctx.key] = _Writer(provider.spec.url, self._open(branch))
+        writer = self._writers[ctx.key].branch
         ctx.depends_on(writer)
         access = self._providers.access(provider, ctx)
         writer.use(access if isinstance(access, Access) else None)
@@ -81,7 +92,7 @@ class GitBranches:
 
     async def close(self, timeout: float) -> None:
         writers, self._writers, self._states = self._writers, {}, {}
-        await asyncio.gather(*(writer.close(timeout) for writer in writers.values()))
+        await asyncio.gather(*(writer.branch.close(timeout) for writer in writers.values()))
 
     async def _refuse(self, ctx: Context, refusal: Stalled) -> Stalled:
         await self._close(ctx.key, BranchState(None, refusal.message))
@@ -91,7 +102,7 @@ class GitBranches:
     async def _close(self, key: Key, state: BranchState | None) -> None:
         self._remember(key, state)
         if writer := self._writers.pop(key, None):
-            await writer.close(self._settings.drain_timeout)
+            await writer.branch.close(self._settings.drain_timeout)
 
     def _remember(self, key: Key, state: BranchState | None) -> None:
         if self._states.pop(key, None) != state:
@@ -116,7 +127,6 @@ class GitBranches:
             pace=pace,
             on_change=lambda: self._signals.send(writer),
         )
-        self._writers[Key.of(branch)] = writer
         return writer
 
     async def _conflict(self, branch: GitBranch, provider: GitProvider, ctx: Context) -> Stalled | None:

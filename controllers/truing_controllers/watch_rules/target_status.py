@@ -1,5 +1,6 @@
 """A GitTarget's conditions, and what they add up to."""
 
+import re
 import time
 
 import attrs
@@ -12,6 +13,8 @@ from truing_controllers.watch_rules.findings import Finding, publish, report_uns
 from truing_controllers.watch_rules.gate import Refusal
 from truing_controllers.watch_rules.git_branches import BranchState
 from truing_controllers.watch_rules.progress import Progress, worst
+
+_LAST_PUSH = "the last pushed commit is "
 
 
 @attrs.frozen
@@ -99,13 +102,21 @@ class TargetStatus:
         return [accepted, layout, matches, self._pushed(folder)]
 
     def _pushed(self, folder: Folder | None) -> Finding:
+        last = self._last_push
         if self.branch.is_failing:
-            return Finding("Pushed", False, "PushFailing", self.branch.problem or "")
+            return Finding("Pushed", False, "PushFailing", "; ".join(filter(None, (self.branch.problem, last))))
         if folder is None:
-            return Finding("Pushed", None, "NotChecked")
-        if folder.last_commit is None:
-            return Finding("Pushed", True, "NothingToPush", "nothing has been pushed since the operator started")
-        return Finding("Pushed", True, "Succeeded", f"the last pushed commit is {folder.last_commit}")
+            return Finding("Pushed", None, "NotChecked", last)
+        return Finding("Pushed", True, "Succeeded" if last else "NothingToPush", last or "nothing has been pushed yet")
+
+    @property
+    def _last_push(self) -> str:
+        """Upstream's schema has no field for the commit, so the condition's message carries it over a restart."""
+        if self.folder and self.folder.last_commit:
+            return _LAST_PUSH + self.folder.last_commit
+        before = next((each.message for each in self.target.status.conditions if each.type == "Pushed"), "")
+        found = re.search(rf"{_LAST_PUSH}[0-9a-f]{{40}}\Z", before)
+        return found[0] if found else ""
 
     def _retention(self, count: int) -> dict[str, object]:
         before = self.target.status.retention
