@@ -1,6 +1,7 @@
 """Runs the demo's commands in the sandbox, and shows them."""
 
 import difflib
+import re
 import shlex
 import textwrap
 from collections.abc import Mapping
@@ -10,6 +11,8 @@ from rich.syntax import Syntax
 
 from truing.errors import TruingError
 from truing.testing import Sandbox
+
+_PROGRESS = re.compile(r"^@ |pulumi:pulumi:Stack shop-dev| (creating|updating|deleting) \(|\S  error: ")
 
 
 class Stage:
@@ -59,8 +62,4 @@ class Stage:
 
 def _without_progress(printed: str) -> str:
     """With no terminal, Pulumi also prints a line as each step begins, and each diagnostic twice."""
-    noise = ("@ ", "pulumi:pulumi:Stack shop-dev", " creating (", " updating (", " deleting (", "orders  error: ")
-    lines = printed.splitlines()
-    return "\n".join(
-        line for line in lines if not line.startswith(noise[0]) and not any(map(line.__contains__, noise[1:]))
-    )
+    return "\n".join(line for line in printed.splitlines() if not _PROGRESS.search(line))
