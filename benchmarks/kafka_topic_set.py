@@ -8,7 +8,7 @@ from pathlib import Path
 from confluent_kafka import TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
-from benchmarks.measuring import Report, Target, require, scaled
+from benchmarks.measuring import BenchmarkError, Report, Target, scaled
 from truing.testing import Sandbox
 from truing.testing.waiting import eventually
 
@@ -30,7 +30,8 @@ TopicSet(
 def run(scale: float) -> Report:
     count = scaled(1000, scale)
     with Sandbox(brokers=0, operator=False, kafka=1) as sandbox:
-        admin = AdminClient({"bootstrap.servers": sandbox.env["TRUING_KAFKA"].replace("kafka://", "")})
+        servers = sandbox.env["TRUING_KAFKA"].replace("kafka://", "")
+        admin = AdminClient({"bootstrap.servers": servers, "log_level": 0})
         _library(admin, "warm-up", count)  # so that the first to run does not pay for the JVM's compiler
         rounds = [_round(sandbox, admin, number, count) for number in range(_ROUNDS)]
     seconds = {name: [statistics.median(each[name][i] for each in rounds) for i in (0, 1)] for name in rounds[0]}
@@ -85,7 +86,8 @@ def _library(admin: AdminClient, stem: str, count: int) -> tuple[float, float]:
 
 def _remove(admin: AdminClient, stem: str, count: int) -> None:
     names = [name for name in admin.list_topics().topics if name.startswith(f"{stem}-")]
-    require(len(names) == count, f"{stem} made {len(names):,} of {count:,} topics")
+    if len(names) != count:
+        raise BenchmarkError(f"{stem} made {len(names):,} of {count:,} topics")
     for done in admin.delete_topics(names).values():
         done.result()
     _await_quiet(admin, stem)

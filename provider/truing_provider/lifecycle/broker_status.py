@@ -36,8 +36,10 @@ def observed(declared: Declaration, state: TopicState, cluster: Json | None) -> 
         ]
     if declared.inherited:
         status["inheritedConfig"] = declared.inherited
+    wanted = broker_support.effective_spec(declared)
+    live = observed_spec(state, wanted)
     return Recorded(
-        declared=differences.as_seen(declared, present(declared, state)),
+        declared=declared if live == wanted else differences.as_seen(declared, live | declared.settings),
         uid=state.topic_id,
         cluster=cluster,
         status=status,

@@ -1,5 +1,6 @@
 """Where the brokers are, and how to get in."""
 
+import functools
 import ipaddress
 import re
 from collections.abc import Iterable
@@ -45,7 +46,11 @@ class Address(NamedTuple):
 
 def normalised(addresses: Iterable[str]) -> tuple[str, ...]:
     """The addresses in one spelling, in order and without repeats. Any of them may be a comma-separated list."""
-    given = [addresses] if isinstance(addresses, str) else addresses
+    return _normalised((addresses,) if isinstance(addresses, str) else tuple(addresses))
+
+
+@functools.lru_cache(maxsize=64)  # Each topic of a set asks several times.
+def _normalised(given: tuple[str, ...]) -> tuple[str, ...]:
     parsed = dict.fromkeys(Address.parse(part) for text in given for part in text.split(",") if part.strip())
     if not 0 < len(parsed) <= MAX_BROKERS:
         raise InvalidAccess(f"give from 1 to {MAX_BROKERS} broker addresses, not {len(parsed)}")

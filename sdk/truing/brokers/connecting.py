@@ -1,6 +1,7 @@
 """Picks the kind of broker by the scheme of its addresses."""
 
 import asyncio
+import functools
 import importlib
 from collections.abc import Iterable
 from typing import Protocol, Self, cast
@@ -21,6 +22,7 @@ class _BrokerModule(Protocol):
     def connect(self, access: BrokerAccess, *, timeout: float) -> ClusterClient: ...
 
 
+@functools.cache
 def _module(scheme: str) -> _BrokerModule:
     if scheme not in _MODULES:
         raise InvalidAccess(
@@ -31,8 +33,8 @@ def _module(scheme: str) -> _BrokerModule:
 
 def capabilities_of(addresses: Iterable[str] | None = None) -> Capabilities:
     """What the brokers at these addresses can do, without asking them. None stands for Rivven."""
-    scheme = DEFAULT_SCHEME if addresses is None else Address.parse(normalised(addresses)[0]).scheme
-    return _module(scheme).CAPABILITIES
+    scheme = "" if addresses is None else normalised(addresses)[0].rpartition("://")[0]
+    return _module(scheme or DEFAULT_SCHEME).CAPABILITIES
 
 
 def connect(access: BrokerAccess, *, timeout: float = DEFAULT_TIMEOUT) -> ClusterClient:

@@ -1,5 +1,6 @@
 """The topic names and settings that Kafka takes. Which keys and values are valid is left to the broker to say."""
 
+import functools
 import re
 from collections.abc import Mapping
 from decimal import Decimal
@@ -42,6 +43,7 @@ def _principal_problem(principal: str) -> str | None:
     return None
 
 
+@functools.lru_cache(maxsize=1024)  # Most topics have the same values.
 def _plain(value: str) -> str:
     """Kafka parses a value and prints it anew, so 0.50 reads back as 0.5."""
     value = ",".join(part.strip() for part in value.split(","))
