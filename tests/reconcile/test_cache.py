@@ -191,3 +191,18 @@ async def test_the_cache_ends_equal_to_a_server_that_restarted_in_the_middle_of_
                     return items and cache.problem is None
 
                 await async_eventually(equal)
+
+
+async def test_a_transform_trims_objects_and_one_that_loses_an_object_is_named_and_ignored(here, client, caplog):
+    def trim(raw):
+        del raw["data"]
+        return None if raw["metadata"]["name"] == "forgotten" else raw
+
+    await here.config_map("listed", big="x")
+    async with Cache(client, CONFIG_MAPS, namespaces=here.name, transform=trim) as cache:
+        await here.config_map("forgotten", big="x")
+        await here.config_map("watched", big="x")
+        await async_eventually(lambda: cache.get("watched", namespace=here.name))
+        held = {each["metadata"]["name"]: each.get("data") for each in cache.list()}
+    assert held == {"listed": None, "forgotten": {"big": "x"}, "watched": None}
+    assert "a transform returns the object" in caplog.text

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.reconcile.widgets import Widget, config_map
-from truing.kube import CONFIG_MAPS, SECRETS
+from truing.kube import CONFIG_MAPS, EVENTS, SECRETS
 from truing.reconcile import Controller, Key, Ready
 from truing.testing.waiting import async_eventually
 
@@ -88,3 +88,21 @@ async def test_a_child_is_repaired_and_one_that_the_server_rewrites_settles(here
         await async_eventually(lambda: here.find("a", CONFIG_MAPS))
     assert sum("/secrets/" in path for _, path in tap.writes) == 1
     assert all(query["labelSelector"] for query in tap.reads("secrets", watch=False))
+
+
+async def test_a_cluster_scoped_owner_has_children_in_namespaces_and_is_woken_by_them(here, operate):
+    async def reconcile(owner, ctx):
+        child = config_map("child", n="1")
+        child["metadata"]["namespace"] = here.name
+        await ctx.apply_children([child])
+        await ctx.event("Applied", here.name)
+
+    roles = await here.kube.resource_for("rbac.authorization.k8s.io/v1", "ClusterRole")
+    owner = await here.kube.create(roles, {"metadata": {"name": here.name, "labels": {"test": here.name}}})
+    async with operate(Controller(roles, reconcile, labels={"test": here.name}, owns=[CONFIG_MAPS])):
+        child = await here.until(bool, "child", CONFIG_MAPS)
+        assert [each["uid"] for each in child["metadata"]["ownerReferences"]] == [owner["metadata"]["uid"]]
+        await here.patch("child", {"data": {"n": "2"}}, CONFIG_MAPS)
+        await here.until(lambda raw: raw["data"] == {"n": "1"}, "child", CONFIG_MAPS)
+    events = await here.kube.list(EVENTS, namespace="default", field_selector=f"involvedObject.name={here.name}")
+    assert {each["reason"] for each in events.items} == {"Applied"}

@@ -152,12 +152,13 @@ async def test_a_run_sees_its_own_writes_while_the_watch_lags_and_never_steps_ba
         assert later == ["old"]
 
 
-async def test_a_reconciler_that_keeps_triggering_itself_is_slowed_and_named(here, operate, caplog):
+@pytest.mark.parametrize("child", ["counter", "counter-{}"], ids=["new-values", "new-names"])
+async def test_a_reconciler_that_keeps_triggering_itself_is_slowed_and_named(here, operate, caplog, child):
     runs = []
 
     async def reconcile(widget, ctx):
         runs.append(asyncio.get_running_loop().time())
-        await ctx.apply_children([config_map("counter", n=str(len(runs)))])
+        await ctx.apply_children([config_map(child.format(len(runs)), n=str(len(runs)))])
 
     await here.widget()
     async with operate(Controller(Widget, reconcile, name="restless")) as operator:

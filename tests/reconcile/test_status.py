@@ -122,6 +122,20 @@ async def test_status_can_be_stored_ahead_of_a_step(here, operate):
     assert ahead == [{"phase": "Claimed"}]
 
 
+async def test_status_is_not_stored_ahead_for_a_spec_that_has_changed_and_the_run_starts_again(here, operate):
+    async def reconcile(widget, ctx):
+        if widget.spec.size == 1:
+            await here.patch("w", {"spec": {"size": 2}})
+        ctx.set_status(notes={f"size-{widget.spec.size}": "claimed"}, phase="Claimed")
+        await ctx.write_status()
+        stepped.append(widget.spec.size)
+
+    stepped = []
+    await here.widget()
+    assert await once(operate, reconcile) == Ready()
+    assert stepped == [2]
+
+
 async def test_writes_for_a_deleted_object_never_land_on_its_successor(here, operate, tap):
     async def reconcile(widget, ctx):
         tap.flowing.clear()

@@ -1,6 +1,7 @@
 """A whole operator's timers on virtual time, against a stand-in for the API server that holds ConfigMaps."""
 
 import asyncio
+import contextlib
 import itertools
 
 import pytest
@@ -164,3 +165,51 @@ def test_the_last_run_sees_the_last_edit_and_runs_of_one_object_never_overlap(ed
 
     assert virtually(main) == seen
     assert not any(overlaps)
+
+
+def test_a_task_group_whose_child_fails_is_a_failure_and_costs_no_worker():
+    async def fail():
+        raise ValueError
+
+    async def fan_out():
+        async with asyncio.TaskGroup() as group:
+            group.create_task(fail())
+
+    assert starts([fan_out, fan_out], 100, concurrency=1, backoff=Backoff.fixed(5)) == [0, 5, 10]
+
+
+def test_a_run_that_swallows_its_cancellation_reports_nothing_and_lets_the_operator_end():
+    observed = []
+
+    async def stubborn(obj, ctx):
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.sleep(1000)
+
+    async def main():
+        controller = Controller(CONFIG_MAPS, stubborn, observe=lambda *run: observed.append(run))
+        running = asyncio.create_task(Operator(controller, client=StandInClient("a")).run())
+        await asyncio.sleep(1)
+        running.cancel()  # as losing the Lease does
+        await asyncio.wait([running], timeout=10)
+        assert (running.done(), observed) == (True, [])
+
+    virtually(main)
+
+
+def test_a_gone_that_leaks_a_cancellation_is_retried():
+    calls = []
+
+    async def gone(key):
+        calls.append(key)
+        if len(calls) == 1:
+            raise asyncio.CancelledError
+
+    async def main():
+        client = StandInClient("a")
+        async with Operator(Controller(CONFIG_MAPS, lambda *_: asyncio.sleep(0), gone=gone), client=client):
+            await asyncio.sleep(1)
+            client.events.put_nowait(WatchEvent("DELETED", client.make("a")))
+            await asyncio.sleep(1)
+
+    virtually(main)
+    assert calls == [Key("n", "a")] * 2

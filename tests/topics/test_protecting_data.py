@@ -134,6 +134,35 @@ async def test_letting_go_counts_even_while_the_cache_lags(world):
         await world.gone(key)
 
 
+@pytest.mark.parametrize("refused", [False, True], ids=["claim-arrives-late", "claim-is-refused"])
+async def test_an_object_deleted_just_before_its_claim_never_owns_the_topic(world, refused):
+    async def delete_first(request):
+        if request.method != "PATCH" or "/status" not in request.url:
+            return None
+        world.tap.answer = None
+        await world.delete(key)
+        return Response(500, body=json.dumps({"kind": "Status", "message": "no"})) if refused else None
+
+    await world.make_by_hand()
+    key = await world.declare()
+    async with world.operator(answer=delete_first):
+        await world.gone(key)
+    assert (await world.on_brokers(), world.deletions) == ([3] * 3, [])
+
+
+async def test_a_cache_that_lags_does_not_bring_back_a_policy_that_discards(world):
+    async with world.operator() as operator:
+        key = await world.declare(config={"cleanupPolicy": "compact"})
+        await world.reaches(key, "Ready")
+        world.tap.flowing.clear()
+        await world.edit(key, config={"cleanupPolicy": "delete"})
+        await world.make_by_hand(config={"cleanupPolicy": "delete"})  # as an earlier leader would have
+        world.broker_writes.clear()
+        operator.controllers[0].trigger(key)
+        await world.reaches(key, "Ready")
+    assert "compact" not in repr(world.broker_writes)
+
+
 @pytest.mark.parametrize(
     ("spec", "phase"),
     [

@@ -65,6 +65,8 @@ class Reconciler:
             status.report_observed(ctx, state)
             shrinks = state is not None and state.partitions > wanted.partitions
             return Stalled("PartitionDecrease" if shrinks else "PlanRefused", plan.refusal)
+        if plan.steps and claim_of(topic):  # Without a claim, storing one is the same check.
+            await _confirm_current(topic, ctx)
         await self._claim(topic, ctx, access)
         status.report_observed(ctx, state)
         if plan.steps:
@@ -87,7 +89,11 @@ class Reconciler:
         async with self._claiming.setdefault(ctx.key.name, asyncio.Lock()):
             _yield_to(await find_winner(ctx, topic, access.brokers, confirm=True), ctx)
             ctx.set_condition(CLAIMED, True, "Owner", claim)
-            await ctx.write_status()
+            try:
+                await ctx.write_status()
+            except BaseException:
+                ctx.remove_condition(CLAIMED)  # The run's last write would store it, even on an object being deleted.
+                raise
 
     async def _delete(self, topic: Json, ctx: Context) -> Outcome:
         """Deleting cannot be undone, so what decides it is read from the API server, not from a cache."""
@@ -134,6 +140,13 @@ async def _reported(work: Callable[[Json, Context], Awaitable[Outcome]], topic: 
 def _reason_for(error: BrokerError) -> str:
     """The name of the public class, such as BrokerUnreachable, whichever client raised it."""
     return next(each.__name__ for each in type(error).__mro__ if each.__module__ == BrokerError.__module__)
+
+
+async def _confirm_current(topic: Json, ctx: Context) -> None:
+    """A cache that lags must not bring back an earlier spec, whose cleanup policy may discard messages."""
+    live = await ctx.get(TOPICS, ctx.key.name, watch="none")
+    if live is None or any(live["metadata"][part] != topic["metadata"][part] for part in ("uid", "generation")):
+        raise Stop(Progressing("SpecChanged", "a newer spec is about to be applied", requeue_after=1))
 
 
 def _yield_to(winner: Key | None, ctx: Context) -> None:

@@ -203,8 +203,11 @@ class Context:
         self._report.conditions[_own(type)] = None
 
     async def write_status(self) -> None:
-        """Stores what has been set so far, as a record ahead of a step outside Kubernetes. Ready is left as it is."""
-        await self._status.write(self._writer, self._report)
+        """Stores what has been set so far, as a record ahead of a step outside Kubernetes. Ready is left as it is.
+
+        If the spec has changed or a deletion has begun since the run did, nothing is stored and the run starts again.
+        """
+        await self._status.write(self._writer, self._report, ahead=True)
 
     async def event(self, reason: str, message: str, *, warning: bool = False) -> None:
         """Writes an Event about the object, on each call."""

@@ -8,14 +8,14 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from truing.kube import Selector
-from truing.reconcile.objects import Entry, Key
+from truing.reconcile.objects import Change, Entry, Key, change_of
 from truing.reconcile.pool import Pool
 from truing.reconcile.predicates import Predicate, passes
 from truing.reconcile.reflector import Scope
 from truing.reconcile.replica import Replica
 from truing.reconcile.store import Indexer
 
-Wake = Callable[[Key, Entry | None], None]
+Wake = Callable[[Key, Change | None], None]
 
 
 def by_key(entry: Entry) -> Iterable[Hashable]:
@@ -60,7 +60,7 @@ class _Readers:
                 # An object that enters or leaves a result counts whatever the predicate says.
                 if read not in before or read not in after or passes(read.when, old, new):
                     for key in keys:
-                        self._wake(key, new)
+                        self._wake(key, change_of(old, new))
 
 
 def _reads_showing(

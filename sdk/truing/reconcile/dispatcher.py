@@ -13,22 +13,22 @@ from truing.reconcile.children import Applied, Children
 from truing.reconcile.context import Context
 from truing.reconcile.controller import Controller, Watch
 from truing.reconcile.dependencies import Dependencies, Reader
-from truing.reconcile.errors import ObjectGone, WatchFailed
+from truing.reconcile.errors import Superseded, WatchFailed
 from truing.reconcile.events import Recorder
 from truing.reconcile.metrics import ControllerMetrics
-from truing.reconcile.objects import Entry, Key, log, version_of
+from truing.reconcile.objects import Change, Entry, Key, change_of, log
 from truing.reconcile.outcomes import Failed, Outcome
 from truing.reconcile.pool import Pool
 from truing.reconcile.predicates import passes
 from truing.reconcile.queue import WorkQueue
-from truing.reconcile.run import Run, holds, is_deleting
+from truing.reconcile.run import Run, apart, holds, is_deleting
 from truing.reconcile.status import Report, StatusWriter
 from truing.reconcile.writer import Writer
 
 FREE_SELF_TRIGGERS = 10
 _SELF_TRIGGER_DELAY = Backoff(0.5, 60.0)
 
-Cause = tuple[str, str] | None  # the version of an object that woke a key, if it was one
+Cause = Change | None  # what woke a key, if that was a change to an object
 
 
 @attrs.define
@@ -89,7 +89,8 @@ class Dispatcher:
             while left and (key := await self.queue.get()) is not None:
                 if key in left and (outcome := await self._visit(key)):
                     outcomes[key] = outcome
-                left.discard(key)
+                if key in outcomes or key not in self.queue:  # a superseded run has queued its key again
+                    left.discard(key)
                 self.queue.done(key)
             self.queue.close()
 
@@ -151,7 +152,7 @@ class Dispatcher:
         finalizer = self.controller.finalizer
         unguarded = finalizer and old and new and holds(old, finalizer) and not holds(new, finalizer)
         if (entry := new or old) and (unguarded or passes(self.controller.when, old, new)):
-            self._wake(Key.of(entry.raw), new)
+            self._wake(Key.of(entry.raw), change_of(old, new))
 
     def _on_owned(self, old: Entry | None, new: Entry | None) -> None:
         resource = self.controller.resource
@@ -159,19 +160,20 @@ class Dispatcher:
             metadata = entry.raw["metadata"]
             for owner in metadata.get("ownerReferences") or ():
                 if owner["kind"] == resource.kind and owner["apiVersion"].rpartition("/")[0] == resource.group:
-                    self._wake(Key(metadata.get("namespace", "") if resource.namespaced else "", owner["name"]), new)
+                    namespace = metadata.get("namespace", "") if resource.namespaced else ""
+                    self._wake(Key(namespace, owner["name"]), change_of(old, new))
 
     def _on_watched(self, watch: Watch, old: Entry | None, new: Entry | None) -> None:
         if passes(watch.when, old, new):
             for entry in filter(None, (new, old)):
                 if (obj := entry.read_or_skip(watch.kind)) is not None:
                     for key in watch.mapper(obj):
-                        self._wake(Key(*key), new)
+                        self._wake(Key(*key), change_of(old, new))
 
-    def _wake(self, key: Key, changed: Entry | None) -> None:
+    def _wake(self, key: Key, cause: Cause) -> None:
         if (causes := self._causes.get(key)) is not None:
             # Its watch event can overtake the answer to a write, so whose it was is known only after the run.
-            causes.add(version_of(changed.raw) if changed else None)
+            causes.add(cause)
         elif key in self.primary.store.entries or key in self._histories:
             self.queue.add(key)
 
@@ -220,7 +222,7 @@ class Dispatcher:
             self._fence()
             try:
                 async with asyncio.timeout(self.controller.timeout):
-                    await gone(key)
+                    await apart(gone(key))
             except Exception:
                 log.exception("gone failed", extra={"controller": self.controller.name, "object": str(key)})
                 history.failures += 1
@@ -239,8 +241,11 @@ class Dispatcher:
         context = Context(controller.name, reader, writer, report, self._status, children, self._recorder)
         try:
             outcome = await Run(controller, context, writer, report, self._status, self._recorder).execute(entry)
-        except ObjectGone:
-            self.queue.add(key)
+        except Superseded:
+            if self.primary.store.entries.get(key) is entry:  # With a field selector, only the watch brings the news.
+                self.queue.add_after(key, 1)
+            else:
+                self.queue.add(key)
             return None
         finally:
             reader.finish()

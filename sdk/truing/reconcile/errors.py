@@ -19,7 +19,11 @@ class LeadershipLost(ReconcileError):
     """The Lease was not renewed in time, or another replica holds it."""
 
 
-class ObjectGone(ReconcileError):
+class Superseded(ReconcileError):
+    """The run's object is no longer what the run saw. The run ends with nothing reported, and starts again."""
+
+
+class ObjectGone(Superseded):
     """The object was deleted, or replaced by another of its name, during its run."""
 
 

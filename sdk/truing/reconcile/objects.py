@@ -10,6 +10,9 @@ from truing.kinds import ParseError, from_json, resource_of
 from truing.kube import Json, Resource
 
 Kind = type | Resource
+Change = tuple[str, str]  # an object's UID, and its new version or DELETED
+
+DELETED = "deleted"
 
 log = logging.getLogger("truing.reconcile")
 
@@ -90,6 +93,12 @@ def copy_json(value: Any) -> Any:
 
 def version_of(raw: Json) -> tuple[str, str]:
     return raw["metadata"].get("uid", ""), raw["metadata"].get("resourceVersion", "")
+
+
+def change_of(old: Entry | None, new: Entry | None) -> Change:
+    if new is not None:
+        return version_of(new.raw)
+    return (old.raw["metadata"].get("uid", "") if old else ""), DELETED
 
 
 def controlling_owner(raw: Json) -> Json | None:

@@ -14,7 +14,7 @@ import attrs
 
 from truing.kube import ApiError, Client, Forbidden, Gone, Json, KubeError, NotFound, Resource, Selector, TimedOut
 from truing.reconcile.backoff import Backoff
-from truing.reconcile.errors import WatchFailed
+from truing.reconcile.errors import ReconcileError, WatchFailed
 from truing.reconcile.objects import log, qualified, version_of
 from truing.reconcile.store import Place, Store
 
@@ -191,7 +191,7 @@ class Reflector:
         raw["metadata"].pop("managedFields", None)
         if self._transform:
             try:
-                raw = self._transform(raw)
+                raw = _transformed(raw, self._transform)
             except Exception:
                 log.exception("the transform failed on %s of %s, which is kept as it came", place[1], self.name)
         self._store.put(place, raw)
@@ -226,6 +226,15 @@ class Reflector:
                 listener()
             except Exception:
                 log.exception("a listener failed on the state of %s", self.name)
+
+
+def _transformed(raw: Json, transform: Callable[[Json], Json]) -> Json:
+    metadata = raw["metadata"]
+    result = transform({**raw, "metadata": dict(metadata)})
+    kept = (result.get("metadata") or {}) if isinstance(result, dict) else {}
+    if any(kept.get(name) != metadata.get(name) for name in ("name", "namespace", "uid", "resourceVersion")):
+        raise ReconcileError("a transform returns the object, with its name, namespace, uid and resourceVersion")
+    return result
 
 
 def _number(version: str | None) -> int:

@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
-from typing import Any
+from collections.abc import Awaitable
+from typing import Any, TypeVar
 
 from truing.errors import TruingError
 from truing.kinds import ParseError
 from truing.kube import Forbidden
 from truing.reconcile.context import Context
 from truing.reconcile.controller import Controller, Reconciler
-from truing.reconcile.errors import ChildConflict, LeadershipLost, ObjectGone, ReconcileError, WatchFailed
+from truing.reconcile.errors import ChildConflict, LeadershipLost, ReconcileError, Superseded, WatchFailed
 from truing.reconcile.events import Recorder
 from truing.reconcile.objects import Entry
 from truing.reconcile.outcomes import Failed, Outcome, Ready, Stalled, Stop
 from truing.reconcile.status import Report, StatusWriter
 from truing.reconcile.writer import Writer
+
+T = TypeVar("T")
 
 _REASONS: dict[type, str] = {Forbidden: "Forbidden", WatchFailed: "WatchFailed", ChildConflict: "ChildConflict"}
 
@@ -33,7 +36,7 @@ class Run:
         self._report, self._status, self._recorder = report, status, recorder
 
     async def execute(self, entry: Entry) -> Outcome:
-        """Raises only ObjectGone, LeadershipLost or cancellation; any other failure is an outcome."""
+        """Raises only Superseded, LeadershipLost or cancellation; any other failure is an outcome."""
         controller, writer = self._controller, self._writer
         self._report.generation = entry.raw["metadata"].get("generation")
         try:
@@ -42,13 +45,13 @@ class Run:
                 if controller.finalizer:
                     await writer.set_finalizer(controller.finalizer, present=False)
                 return outcome
-        except (ObjectGone, LeadershipLost):
+        except (Superseded, LeadershipLost):
             raise
         except Exception as error:
             outcome = self._failure(error)
         try:
             await self._publish(outcome)
-        except (ObjectGone, LeadershipLost):
+        except (Superseded, LeadershipLost):
             raise
         except Exception as error:
             return self._failure(error, "cannot write status: ")
@@ -78,15 +81,12 @@ class Run:
         limit = asyncio.timeout(self._controller.timeout)
         try:
             async with limit:
-                outcome = await function(obj, self._context)
+                outcome = await apart(function(obj, self._context))
         except Stop as stop:
             outcome = stop.outcome
-        except (ObjectGone, LeadershipLost):
+        except (Superseded, LeadershipLost):
             raise
-        except (Exception, asyncio.CancelledError) as error:
-            # A CancelledError that nobody asked of this task leaked from something that the function awaited.
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError from None
+        except Exception as error:
             if not limit.expired():
                 return self._failure(error)
             outcome = Failed("TimedOut", f"the run took longer than {self._controller.timeout:g} s")
@@ -120,6 +120,22 @@ class Run:
         level = logging.WARNING if expected else logging.ERROR
         self._context.log.log(level, "%s", message, exc_info=None if expected else error)
         return Failed(_REASONS.get(type(error), "ReconcileError"), message)
+
+
+async def apart(work: Awaitable[T]) -> T:
+    """Awaits a user's function, and raises CancelledError exactly when the caller was cancelled.
+
+    The function may swallow a cancellation or leak one of its own, and before Python 3.13 a TaskGroup whose child
+    fails leaves its task marked as cancelled. So it gets a task of its own.
+    """
+    caller = asyncio.current_task()
+    try:
+        return await asyncio.ensure_future(work)
+    except asyncio.CancelledError as error:
+        raise RuntimeError("something that the function awaited was cancelled") from error
+    finally:
+        if caller and caller.cancelling():
+            raise asyncio.CancelledError
 
 
 def is_deleting(entry: Entry) -> bool:

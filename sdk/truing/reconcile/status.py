@@ -7,7 +7,7 @@ from typing import Any
 
 from truing.kinds.shape import Record, encode, shape_of
 from truing.kube import Invalid, Json, Resource
-from truing.reconcile.errors import ReconcileError
+from truing.reconcile.errors import ReconcileError, Superseded
 from truing.reconcile.objects import Kind, copy_json
 from truing.reconcile.outcomes import Failed, Outcome, Progressing, Ready, Stalled, check_reason
 from truing.reconcile.writer import Writer
@@ -84,16 +84,25 @@ class StatusWriter:
     def __init__(self) -> None:
         self._conditions_have_generation = True
 
-    async def write(self, writer: Writer, report: Report) -> Json | None:
-        """Writes what differs, if anything does. Returns the Ready condition if its status or reason changed."""
+    async def write(self, writer: Writer, report: Report, *, ahead: bool = False) -> Json | None:
+        """Writes what differs, if anything does. Returns the Ready condition if its status or reason changed.
+
+        A write `ahead` of a step holds only for the run's generation, which a deletion raises too.
+        """
         generation = report.generation if self._conditions_have_generation else None
+
+        def edit(raw: Json) -> Json | None:
+            if ahead and raw["metadata"].get("generation") != report.generation:
+                raise Superseded(f"{writer.resource.kind} {writer.key} was edited or deleted during its run")
+            return self._patch(raw, report, generation)
+
         try:
-            written = await writer.amend(lambda raw: self._patch(raw, report, generation), "status")
+            written = await writer.amend(edit, "status")
         except Invalid as error:
             if generation is None or not _NO_CONDITION_GENERATION.search(error.message):
                 raise
             self._conditions_have_generation = False  # an older style of CRD
-            return await self.write(writer, report)
+            return await self.write(writer, report, ahead=ahead)
         if written is None:
             return None
         before, after = (conditions_of(raw).get("Ready", {}) for raw in written)

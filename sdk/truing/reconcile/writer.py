@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from truing.kube import Client, Conflict, Json, NotFound, Resource
 from truing.reconcile.errors import ObjectGone, ReconcileError
-from truing.reconcile.objects import Entry, Key, qualified, version_of
+from truing.reconcile.objects import DELETED, Change, Entry, Key, qualified, version_of
 from truing.reconcile.pool import Pool
 from truing.reconcile.replica import Replica
 
@@ -18,8 +18,8 @@ class Writer:
         self.key = Key.of(entry.raw)
         self.uid: str = entry.raw["metadata"].get("uid", "")
         self._last_known = entry.raw
-        self.written: set[tuple[str, str]] = set()
-        self.bookkeeping: set[tuple[str, str]] = set()
+        self.written: set[Change] = set()
+        self.bookkeeping: set[Change] = set()
 
     @property
     def client(self) -> Client:
@@ -52,12 +52,16 @@ class Writer:
                 self._pool.record_deletion(resource, key, uid)
             return False
         if answer.get("kind") == "Status":
-            self._pool.record_deletion(resource, key, answer.get("details", {}).get("uid") or uid or "")
+            uid = answer.get("details", {}).get("uid") or uid
         elif answer["metadata"].get("deletionTimestamp"):
             self.written.add(version_of(answer))
+            self.written.add((answer["metadata"].get("uid", ""), DELETED))
             self.record(resource, answer)
+            return True
         else:
-            self._pool.record_deletion(resource, key, answer["metadata"].get("uid", ""))
+            uid = answer["metadata"].get("uid")
+        self.written.add((uid or "", DELETED))
+        self._pool.record_deletion(resource, key, uid or "")
         return True
 
     def record(self, resource: Resource, raw: Json) -> None:
