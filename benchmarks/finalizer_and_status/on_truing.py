@@ -1,5 +1,6 @@
-"""The benchmark's operator on this SDK, with its default Events and logs, and a Lease."""
+"""The benchmark's operator on this SDK, with its default logs and a Lease, and with Events (its default) or without."""
 
+import os
 import sys
 
 from truing.kinds import RivvenTopic
@@ -16,4 +17,5 @@ async def cleanup(topic: RivvenTopic, ctx: Context) -> None:
 
 if __name__ == "__main__":
     controller, namespace = Controller(RivvenTopic, reconcile, cleanup=cleanup), sys.argv[1]
-    Operator(controller, namespaces=namespace, leader_election=LeaderElection("bench", namespace=namespace)).main()
+    election = LeaderElection("bench", namespace=namespace)
+    Operator(controller, namespaces=namespace, leader_election=election, events=bool(os.environ["EVENTS"])).main()
