@@ -3,14 +3,16 @@
 import pytest
 import yaml
 
-from tests.mirror.bench import COLLECTIONS, manifest
+from tests.mirror.bench import COLLECTIONS, COMMITTER, manifest
 from truing.testing.waiting import async_eventually
 from truing_controllers.mirror import branch as branch_module
 from truing_controllers.mirror.branch import ParentMissing
+from truing_controllers.mirror.errors import GitFailed
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.mirror.options import Options
 from truing_controllers.mirror.placement import Placement
-from truing_controllers.mirror.repository import Repository
+from truing_controllers.mirror.remote import Address, Remote
+from truing_controllers.mirror.repository import File, Repository
 from truing_controllers.mirror.yaml_writing import dump
 
 APP = "live/shop/configmaps/app.yaml"
@@ -239,6 +241,18 @@ async def test_a_refused_push_shows_and_loses_nothing_and_churn_meanwhile_takes_
 
     origin.hook("pre-receive", None)
     await async_eventually(lambda: origin.files() == {APP: text("app", a="1999")} and not mirror.branch.failure)
+
+
+async def test_a_push_that_is_refused_again_fails_in_the_same_words(origin, tmp_path):
+    origin.hook("pre-receive", 'read old new ref; echo "$new is not welcome" >&2; exit 1')
+    repository, messages = Repository(tmp_path / "work", timeout=60), set()
+    await repository.reset()
+    for content in (b"first", b"second"):
+        commit = await repository.commit(None, {APP: File(content)}, "try\n", COMMITTER)
+        with pytest.raises(GitFailed, match="is not welcome") as raised:
+            await repository.push(Remote(Address.parse(origin.url)), commit, "main", expected=None)
+        messages.add(str(raised.value))
+    assert len(messages) == 1
 
 
 async def test_one_change_reads_and_writes_one_file_also_after_another_writers_push(mirror, origin, monkeypatch):

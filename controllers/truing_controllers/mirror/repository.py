@@ -115,7 +115,11 @@ class Repository:
         someone has just taken off the branch.
         """
         lease = f"--force-with-lease={_HEADS}{branch}:{expected or ''}"
-        await self._git("push", "--quiet", lease, "--", remote.address.url, f"{commit}:{_HEADS}{branch}", remote=remote)
+        refspec = f"{commit}:{_HEADS}{branch}"
+        try:
+            await self._git("push", "--quiet", lease, "--", remote.address.url, refspec, remote=remote)
+        except GitFailed as error:  # each try makes another commit, whose id would make each failure a new status
+            raise GitFailed(str(error).replace(commit, "HEAD")) from None
 
     async def entries(self, commit: str, folder: str) -> dict[str, Entry]:
         """Everything in the folder, and whatever lies on the way to it, by its path from the root."""
