@@ -1,0 +1,14 @@
+apiVersion: rivven.hupe1980.github.io/v1alpha1
+kind: RivvenTopic
+metadata:
+  name: b
+  namespace: default
+  annotations:
+    truing.dev/owner: "{\"organization\":\"organization\",\"project\":\"stored\",\"stack\":\"dev\",\"name\":\"tenants\"}"
+    truing.dev/token: 0d569a1b926ead26
+spec:
+  clusterRef:
+    name: main
+  deleteOnRemove: true
+  partitions: 4
+  replicationFactor: 1

@@ -1,0 +1,63 @@
+"""What is exported is kept. Renew the list with `python -m tests.stored_formats.test_public_names`, which only adds."""
+
+import importlib
+import inspect
+from pathlib import Path
+
+import click
+
+from truing_cli.main import main
+
+PINNED = Path(__file__).with_name("public_names.txt")
+MODULES = (
+    "pulumi_truing",
+    "pulumi_truing.automation",
+    "pulumi_truing.native",
+    "pulumi_truing.report",
+    "truing.brokers",
+    "truing.kinds",
+    "truing.kube",
+    "truing.plugins",
+    "truing.plugins.host",
+    "truing.reconcile",
+    "truing.testing",
+    "truing.testing.faults",
+)
+
+
+def _parameters(thing):
+    try:
+        return [name for name in inspect.signature(thing).parameters if name != "self"]
+    except (TypeError, ValueError):
+        return []
+
+
+def _commands(command, path):
+    yield path, {flag for each in command.params for flag in each.opts if flag.startswith("-")}
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from _commands(command.get_command(context, name), f"{path} {name}")
+
+
+def surface():
+    """Each name with its parameters, and each command with its flags."""
+    found = dict(_commands(main, "truing"))
+    for module in map(importlib.import_module, MODULES):
+        found |= {f"{module.__name__}.{name}": set(_parameters(getattr(module, name))) for name in module.__all__}
+    return found
+
+
+def pinned():
+    lines = (line.partition(":") for line in PINNED.read_text().splitlines())
+    return {name: set(parts.split()) for name, _, parts in lines}
+
+
+def test_no_public_name_argument_or_flag_is_gone_and_none_is_added_unnoticed():
+    assert surface() == pinned()
+
+
+if __name__ == "__main__":
+    old, new = pinned(), surface()
+    merged = {name: old.get(name, set()) | new.get(name, set()) for name in {*old, *new}}
+    PINNED.write_text("".join(f"{' '.join([f'{name}:', *sorted(merged[name])])}\n" for name in sorted(merged)))
