@@ -111,3 +111,17 @@ def test_the_manuals_program_runs(kafka, project_on):
     assert kafka.overrides("orders") == {"retention.ms": "86400000", "segment.ms": "3600000"}
     project.destroy()
     assert [kafka.overrides(each) for each in ("orders", "clicks", "views")] == [None] * 3
+
+
+def test_the_native_front_imports_a_topic_by_its_id(kafka, project_on, name):
+    kafka.create(name, 2, config={"retention.ms": str(HOUR)})
+    program = f"""
+        brokers = os.environ["KAFKA"].split(",")
+        by_id = ResourceOptions(import_=f"{{os.environ['KAFKA']}}/{{NS}}")
+        BrokerTopic("orders", by_id, name=NS, brokers=brokers, partitions=2, config={{"retention_ms": {HOUR}}})
+    """
+    project = project_on("pulumi_truing.native").write(program)
+    assert "1 imported" in project.up()
+    assert kafka.overrides(name) == {"retention.ms": str(HOUR)}
+    project.destroy()
+    assert kafka.overrides(name) is None
