@@ -103,7 +103,8 @@ class DynamicFront:
 
 
 def _with_pickle(props):
-    return props | {PICKLE: PICKLED_PROVIDER}
+    """Pulumi also takes the marks off secrets, which a dynamic provider never gets back."""
+    return wire.decode(wire.encode(props))[0] | {PICKLE: PICKLED_PROVIDER}
 
 
 def _stored(resource, outputs):

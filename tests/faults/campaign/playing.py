@@ -20,7 +20,7 @@ from truing.kube import Client, Connection
 from truing.testing.rivvend import RealBroker, find_rivvend
 from truing.testing.waiting import async_eventually
 
-_WAIT, _IMPATIENT_WAIT, _CLEAN_WAIT = 20, 0.01, 120
+_WAIT, _IMPATIENT_WAIT, _CLEAN_WAIT = 10, 0.01, 120
 
 
 @attrs.define

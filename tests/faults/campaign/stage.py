@@ -132,4 +132,4 @@ class Stage:
 
 async def kill(task):
     while task.cancel():
-        await asyncio.wait([task], timeout=30)
+        await asyncio.wait([task], timeout=1)
