@@ -29,8 +29,8 @@ class _Commands(click.Group):
         except TruingError as error:
             raise click.ClickException(str(error)) from None
         except click.UsageError as error:
-            error.exit_code = 1  # 2 is kept for a refused change
-            raise
+            error.show()
+            ctx.exit(1)  # click's own 2 is kept for a refused change
         except ModuleNotFoundError as error:
             if (extra := _EXTRAS.get(error.name or "")) is None:
                 raise
