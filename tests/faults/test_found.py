@@ -6,6 +6,8 @@ import pytest
 
 from tests.provider.engine import Stack, declare
 from tests.provider.objects import Objects
+from truing.brokers import BrokerAccess, ClusterClients
+from truing.brokers.planning import plan_topic, wanted_topic
 from truing.errors import TruingError
 from truing.kube import Client, Unreachable
 from truing.testing.waiting import async_eventually
@@ -105,3 +107,22 @@ async def test_an_up_is_not_green_over_an_object_that_is_being_deleted(stack, ob
         await objects.edit({"metadata": {"finalizers": None}})
     await up
     assert (await objects.get())["metadata"]["uid"] != going["metadata"]["uid"]
+
+
+@pytest.mark.parametrize("in_set", [False, True])
+@pytest.mark.parametrize("edit", [{"partitions": 2}, {"config": {"retentionMs": 7_200_000}}])
+async def test_an_update_that_reached_one_broker_is_finished_after_a_refresh(sandbox, stack, namespace, edit, in_set):
+    def topic(spec):
+        what = {"topics": {namespace: spec}} if in_set else {"name": namespace, **spec}
+        return declare("TopicSet" if in_set else "BrokerTopic", "orders", brokers=sandbox.broker_addresses, **what)
+
+    before = {"partitions": 1, "config": {"retentionMs": 3_600_000}}
+    wanted = wanted_topic(namespace, before | edit)
+    await stack.up(topic(before))
+    async with ClusterClients() as clients:
+        one, every = (clients.get(BrokerAccess(sandbox.broker_addresses[:count])) for count in (1, None))
+        await one.apply(plan_topic(wanted, await one.describe(namespace), one.capabilities))
+        await stack.refresh()
+        await stack.up(topic(before | edit))
+        assert not plan_topic(wanted, await every.describe(namespace), every.capabilities).steps
+    assert await stack.preview(topic(before | edit)) == {"orders": "same"}

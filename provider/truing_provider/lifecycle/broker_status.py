@@ -50,9 +50,18 @@ def observed(declared: Declaration, state: TopicState, cluster: Json | None) -> 
 def _trouble(state: TopicState) -> tuple[str, str | None]:
     if state.missing_on:
         return "MissingOnBrokers", f"the topic is missing on {', '.join(state.missing_on)}"
+    # State holds one value for each field. If the program then asks for that one, only a failure has it applied.
+    if disputed := _disputed(state):
+        return "BrokersDisagree", f"the brokers disagree on the topic's {', '.join(disputed)}"
     if count := sum(each.leader is None for each in state.partition_states or ()):
         return "NoLeader", f"{count:,} of the topic's partitions cannot be used, for want of a leader"
     return "TopicReady", None
+
+
+def _disputed(state: TopicState) -> list[str]:
+    keys = sorted({key for copy in state.copies for key in copy.overridden})
+    accounts = [{"partitions": copy.partitions, **copy.config} for copy in state.copies]
+    return [key for key in ("partitions", *keys) if len({account.get(key) for account in accounts}) > 1]
 
 
 def _well(state: TopicState) -> str:
