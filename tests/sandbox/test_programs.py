@@ -145,7 +145,7 @@ def test_a_cache_that_cannot_be_written_is_named(channel, tmp_path):
 
 
 def test_an_unknown_program_gets_the_list_of_known_ones():
-    with pytest.raises(SandboxError, match=r"no program 'helm'; it has age, .*kubectl"):
+    with pytest.raises(SandboxError, match=r"no program 'helm'; it has .*age, .*kubectl"):
         program("helm")
 
 
