@@ -81,6 +81,7 @@ class ControlPlane:
             "--disable-admission-plugins=ServiceAccount",
             "--enable-priority-and-fairness=false",
             "--profiling=false",
+            "--feature-gates=WatchList=false",  # or a watch with bookmarks is taken for a streamed list, and refused
         )
         paths = "/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"
         _await_start("kube-apiserver", self._api_server, lambda: all(self.admin.find(p, timeout=2) for p in paths))
@@ -114,6 +115,8 @@ class ControlPlane:
             "--listen-peer-urls=unix://etcd-peer:0",
             "--unsafe-no-fsync",
             "--enable-grpc-gateway=false",
+            # A watch with no resourceVersion waits for the server's cache to catch up, and this etcd cannot be asked.
+            "--experimental-watch-progress-notify-interval=500ms",
             # A lone member still waits out an election, and the timeout must be five heartbeats or more.
             "--heartbeat-interval=100",
             "--election-timeout=500",
