@@ -5,7 +5,9 @@ WORKERS ?= 2
 
 .PHONY: install demo test lint generate benchmarks faults
 
+# pip compiles nothing of an editable install, and each Pulumi command starts two more Pythons.
 install: .venv/.installed
+	@$(BIN)/python -m compileall -q cli controllers provider sdk
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Truing needs Python 3.11 or later: set PYTHON")'
