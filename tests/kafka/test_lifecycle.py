@@ -6,6 +6,7 @@ import pytest
 
 from tests.kafka.shared import HOUR, ON_ONE_WORKER, PARTITIONS, REPLICAS, RETENTION_MS
 from tests.provider.engine import declare
+from truing.brokers import BrokerAccess, connect
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
 from truing.testing.kafka import KafkaCluster
@@ -325,3 +326,36 @@ async def test_with_a_broker_down_a_topic_is_shown_as_it_is_and_not_deleted_unco
             await stack.destroy()
     await async_eventually(lambda: leaders_are(1, 2))
     assert stack.state["orders"]["status"]["conditions"][0]["status"] == "True"
+
+
+async def test_acls_go_also_when_an_earlier_run_has_deleted_the_topic(stack, topic, name):
+    declared = topic(acls=[allow("User:alice", "Read")])
+    await stack.up(declared)
+    client = connect(BrokerAccess(declared.inputs["brokers"]))
+    try:
+        await client.delete(name)
+        assert (await client.acls(name)).own
+        await stack.destroy()
+
+        async def are_gone():
+            return not (await client.acls(name)).own
+
+        await async_eventually(are_gone)
+    finally:
+        await client.close()
+
+
+async def test_a_broker_that_lags_does_not_make_a_topic_count_as_empty(stack, topic, name, monkeypatch):
+    await stack.up(topic())
+    client = connect(BrokerAccess(topic().inputs["brokers"]))
+    try:
+        await client.publish(name, b"kept")
+        bounds, lagging = client._offsets.bounds, [({}, {})]
+
+        async def first_from_a_lagging_broker(name):
+            return lagging.pop() if lagging else await bounds(name)
+
+        monkeypatch.setattr(client._offsets, "bounds", first_from_a_lagging_broker)
+        assert await client.count_messages(name) == 1
+    finally:
+        await client.close()

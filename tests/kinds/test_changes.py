@@ -156,3 +156,9 @@ def test_a_complete_spec_has_an_empty_value_where_the_model_has_one():
 
 def test_risks_are_ordered_by_harm_and_not_by_spelling():
     assert sorted(Risk) == ["safe", "caution", "data-loss", "refused"]
+
+
+def test_turning_tiered_storage_off_is_data_loss():
+    on, off = ({"config": {"custom": {"remote.storage.enable": word}}} for word in ("true", "false"))
+    for old, new, risk in ((on, off, Risk.DATA_LOSS), (on, {}, Risk.DATA_LOSS), (off, on, Risk.CAUTION)):
+        assert [change.risk for change in changes(BrokerTopicSpec, old, new)] == [risk]

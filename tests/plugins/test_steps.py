@@ -5,9 +5,12 @@ import logging
 import stat
 from pathlib import Path
 
+import pytest
+
 from tests.plugins.gadgets import GADGETS, Gadget, pipeline_of, step
 from tests.reconcile.widgets import condition, config_map
 from truing.kube import CONFIG_MAPS, SECRETS, Resource
+from truing.plugins import InvalidConfig
 from truing.plugins.host import Pipeline
 from truing.reconcile import Controller, Failed, Key
 from truing.testing.waiting import async_eventually
@@ -183,3 +186,23 @@ async def test_a_plugin_gets_a_private_socket_no_credentials_and_its_name_in_the
     assert (logged.levelname, logged.plugin, logged.tag) == ("WARNING", "test.scripted", "do")
     assert logged.object == f"{here.name}/g"
     assert not directory.exists()
+
+
+async def test_a_derived_secret_is_shown_neither_to_other_plugins_nor_in_status(here):
+    def secret(value):
+        return [
+            "set-raw",
+            {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"k": value}},
+        ]
+
+    async with here.operating(pipeline_of(step(tag="one"), step(tag="two"))):
+        await here.gadget(one=[secret("v"), ["set", "a"]], two=[["derived"]])
+        assert await here.answer() == [["a"]]
+        assert await here.find("s", SECRETS)
+        await here.edit(one=[secret(987654)], two=[])
+        assert "987654" not in await here.ready("ChildRefused")
+
+
+def test_a_timeout_that_a_run_would_not_outlast_is_refused():
+    with pytest.raises(InvalidConfig, match="needs a timeout below the 120 s"):
+        pipeline_of(step(timeout=300)).attach(Controller(Gadget, lambda gadget, ctx: None))

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import attrs
 
-from truing.brokers import BrokerError, BrokerRefused, ClusterClient, ClusterClients, TopicState
+from truing.brokers import BrokerError, BrokerRefused, ClusterClient, ClusterClients, EnforcingClient, TopicState
 from truing.brokers.access import normalised
 from truing.brokers.errors import NotCreated
 from truing.brokers.planning import plan_topic
@@ -135,15 +135,21 @@ class BrokerTopics:
             return
         with broker_access.never_assuming_gone(self._run, declared):
             client = self.clients.get(broker_access.stored_access(declared))
-            if (state := await self._own_topic(recorded)) is None:
-                return
-            if key_of(declared) not in self._run.replacing:
-                await data_guard.refuse_deletion(declared, lambda: client.count_messages(declared.name))
-            self._run.refuse_if_cancelled()
-            await client.delete(declared.name)
-            if state.acls and declared.inputs.get("acls") is not None:  # They would apply to the next of its name.
-                revocation = SetAcls(add=frozenset(), remove=state.acls)
-                await client.apply(TopicPlan(name=declared.name, steps=(revocation,)))
+            owns_acls, acls = declared.inputs.get("acls") is not None, None
+            if state := await self._own_topic(recorded):
+                if key_of(declared) not in self._run.replacing:
+                    await data_guard.refuse_deletion(declared, lambda: client.count_messages(declared.name))
+                self._run.refuse_if_cancelled()
+                await client.delete(declared.name)
+                acls = state.acls
+            elif (
+                declared.inputs.get("acls")
+                and isinstance(client, EnforcingClient)
+                and not await client.describe(declared.name)
+            ):
+                acls = (await client.acls(declared.name)).own  # an earlier run deleted the topic, and may have failed
+            if owns_acls and acls:  # They would apply to the next of its name.
+                await client.apply(TopicPlan(name=declared.name, steps=(SetAcls(add=frozenset(), remove=acls),)))
 
     async def close(self) -> None:
         self._adoptions.close()

@@ -84,11 +84,19 @@ def _has_own_field(key: str, json_name: str) -> Rule:
     return Rule(f"must not set {key}; use `{json_name}`", lambda custom: key not in map(str.lower, custom))
 
 
+def _drops_remote_tier(edit: Edit) -> bool:
+    was, now = ((side or {}).get("remote.storage.enable", "").lower() == "true" for side in (edit.old, edit.new))
+    return was and not now
+
+
 def custom_field(*rules: Rule) -> Any:
     return field(
         factory=dict,
         doc="Further settings, passed to the brokers under these keys.",
-        cost=Cost(Risk.CAUTION, "Truing cannot judge what a custom setting does."),
+        cost=(
+            Cost(Risk.DATA_LOSS, "Turning tiered storage off deletes the messages that are in it.", _drops_remote_tier),
+            Cost(Risk.CAUTION, "Truing cannot judge what a custom setting does."),
+        ),
         rules=(
             _has_own_field("retention.ms", "retentionMs"),
             _has_own_field("retention.bytes", "retentionBytes"),

@@ -95,8 +95,14 @@ class KafkaClient:
         await self._settled(gone)
 
     async def count_messages(self, name: str) -> int:
-        starts, ends = await self._settled(lambda: self._offsets.bounds(name))
-        return sum(ends.values()) - sum(starts.values())
+        async def count() -> int:
+            starts, ends = await self._offsets.bounds(name)
+            # A broker that lags knows no partition of it, and a count of 0 would let the topic be deleted.
+            if not ends and await self._reader.state(name):
+                raise InFlux(f"the brokers disagree on whether {name!r} exists, so its messages cannot be counted")
+            return sum(ends.values()) - sum(starts.values())
+
+        return await self._settled(count)
 
     async def older_than(self, name: str, timestamp_ms: int) -> Expiry:
         return await self._settled(lambda: self._offsets.older_than(name, timestamp_ms))

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from truing.kinds import to_json
-from truing.kube import Json, NotFound
+from truing.kube import SECRETS, Json, NotFound
 from truing.plugins import wire
 from truing.plugins.errors import InvalidConfig
 from truing.plugins.host.failures import FAILED, INVALID_CONFIG, Failure, Nonsense
@@ -37,6 +37,10 @@ def config_for(entry: Entry, owner: Json) -> Json:
         raise Failure(INVALID_CONFIG, f"cannot be configured for this object: {error}") from None
 
 
+def is_secret(manifest: Json) -> bool:
+    return (manifest["apiVersion"], manifest["kind"]) == (SECRETS.api_version, SECRETS.kind)
+
+
 class Derivation:
     def __init__(self, ctx: Context, owner: Json, given: Iterable[Any], dry_run: bool) -> None:
         self._ctx, self._owner, self._dry_run = ctx, owner, dry_run
@@ -55,7 +59,9 @@ class Derivation:
                 run=run,
                 object=wire.encode(self._owner),
                 config=wire.encode(config),
-                derived=map(wire.encode, self.objects.values()),
+                derived=[
+                    wire.encode(each) for each in self.objects.values() if entry.read_secrets or not is_secret(each)
+                ],
                 dry_run=self._dry_run,
             )
             deleted, added = await plugin.call("Run", request, self._read, ctx.key)

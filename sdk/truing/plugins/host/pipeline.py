@@ -9,9 +9,9 @@ from typing import Any
 
 import attrs
 
-from truing.kube import ApiError, Client, Json, NotFound
-from truing.plugins.errors import PluginError
-from truing.plugins.host.deriving import Call, Derivation
+from truing.kube import ApiError, Client, Invalid, Json, NotFound
+from truing.plugins.errors import InvalidConfig, PluginError
+from truing.plugins.host.deriving import Call, Derivation, is_secret
 from truing.plugins.host.discovery import Programs
 from truing.plugins.host.failures import INVALID_CONFIG, Failure, Fault
 from truing.plugins.host.limits import Limits
@@ -73,6 +73,10 @@ class Pipeline:
         """
         if self._controllers:
             raise PluginError(f"this pipeline serves {self._controllers[0].name}; each controller needs its own")
+        for plugin in self._plugins:
+            # The run would be cancelled first, and so the plugin never named or restarted.
+            if controller.timeout and (plugin.entry.timeout or 0) >= controller.timeout:
+                raise InvalidConfig(f"{plugin.entry} needs a timeout below the {controller.timeout:g} s of a whole run")
         watcher = StatusWatcher(controller, self._plugins, self._limits, status_field)
         self._controllers = [controller, watcher.controller]
         return list(self._controllers)
@@ -172,7 +176,10 @@ class Pipeline:
                 raise
             authors = " and ".join(map(str, derivation.authors)) or "the controller"
             reason = "ChildRefused" if isinstance(error, ApiError) else type(error).__name__
-            raise Stop(Failed(reason, f"cannot apply what {authors} derived: {error}")) from None
+            cause = str(error)
+            if isinstance(error, Invalid) and any(map(is_secret, desired)):
+                cause = f"one is invalid ({error.status}), and the server's words could show a Secret's data"
+            raise Stop(Failed(reason, f"cannot apply what {authors} derived: {cause}")) from None
 
     def _wake(self, plugin: Manager) -> None:
         for controller in self._controllers:
