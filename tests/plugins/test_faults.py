@@ -189,3 +189,13 @@ async def test_stopping_the_operator_ends_its_plugins(here):
         await here.gadget(do=[["pid"]])
         pids = await here.answer()
     assert not any(map(is_running, pids))
+
+
+async def test_a_host_that_cannot_listen_fails_the_object_and_does_not_hang(here, tmp_path, monkeypatch):
+    too_long_for_a_socket = tmp_path / ("x" * 120)
+    too_long_for_a_socket.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(too_long_for_a_socket))
+    monkeypatch.setattr("truing.plugins.host.process._MAX_TEMPORARY_PATH", 1000)  # or it would choose another folder
+    async with here.operating(pipeline_of(step())):
+        await here.gadget()
+        assert "could not be started" in await here.ready("PluginCrashed")

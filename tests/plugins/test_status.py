@@ -192,3 +192,12 @@ async def test_a_status_that_breaks_the_protocol_is_named_as_nonsense(here):
     async with watching(here, step("test.raw", env={"WATCHES": "1"})):
         found, _ = await health(here, "PluginAnsweredNonsense")
         assert "answered Observe with a condition without a name or a state" in found["message"]
+
+
+async def test_a_callback_that_stalls_holds_up_no_other_owner(here, tmp_path):
+    stuck, other = await here.gadget("stuck"), await here.gadget()
+    await child(here, stuck, "slow", hang=str(tmp_path / "stalled"))
+    async with watching(here, step("test.watching", timeout=110)):
+        await async_eventually((tmp_path / "stalled").exists)
+        await child(here, other, "quick")
+        await showing(here, "quick")

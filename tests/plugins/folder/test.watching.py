@@ -1,7 +1,9 @@
 """Watches an owner's ConfigMaps, whose data says what else to watch and what to report."""
 
+import asyncio
 import collections
 import os
+from pathlib import Path
 
 from truing.kube import CONFIG_MAPS, Json, Resource
 from truing.plugins import Condition, ObjectStatus, Plugin, PluginError, State, serve
@@ -26,6 +28,9 @@ class Watching(Plugin[Json]):
     async def look(self, obj, events, watcher):
         data, name = obj.get("data", {}), obj["metadata"]["name"]
         self.calls[name] += 1
+        if "hang" in data:
+            Path(data["hang"]).touch()
+            await asyncio.Future()
         if "refuse" in data:
             raise PluginError("cannot tell")
         if "name" in data:
