@@ -1,6 +1,7 @@
 """Plugins that crash, hang, flood or answer nonsense."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import re
@@ -91,11 +92,20 @@ async def test_a_plugin_that_keeps_hanging_does_not_hold_all_workers(here, caplo
         await asyncio.wait_for(here.ready(name="free"), 40)  # each hang would last 60 s
 
 
+def _plugins_marked(mark):
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_marked = f"MARK={mark}".encode() in (process / "environ").read_bytes()
+            if is_marked and b"guard.py" not in (process / "cmdline").read_bytes():
+                yield int(process.name)
+
+
 async def test_a_plugin_that_is_frozen_while_idle_is_replaced(here, caplog):
     caplog.set_level(logging.INFO, "truing.plugins")
-    async with here.operating(pipeline_of(step(timeout=1), ping_interval=0.1)):
-        await here.gadget(do=[["pid"]])
-        (pid,) = await here.answer()
+    # There is no object, since a run that is still under way would notice before a ping does.
+    async with here.operating(pipeline_of(step(timeout=1, env={"MARK": here.name}), ping_interval=0.1)):
+        await async_eventually(lambda: "is running" in caplog.text)
+        (pid,) = _plugins_marked(here.name)
         os.kill(pid, signal.SIGSTOP)
         await async_eventually(lambda: caplog.text.count("is running") >= 2)
         assert "did not answer Handshake within 1 s" in caplog.text and not is_running(pid)
