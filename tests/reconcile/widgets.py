@@ -96,20 +96,17 @@ class Namespace:
 
 async def settle(operator, here, *resources):
     """Returns when the operator has seen all earlier writes to these kinds, and has no work left."""
-    for resource in resources:
+
+    async def caught_up(resource):
         cache = operator.cache(resource)
-        listed = await here.kube.list(resource, namespace=here.name)
+        listed = await here.kube.list(resource, namespace=here.name)  # anew each time: the operator may be writing
         versions = {each["metadata"]["name"]: int(each["metadata"]["resourceVersion"]) for each in listed.items}
-
-        def caught_up(cache=cache, versions=versions):
-            held = {each["metadata"]["name"]: each["metadata"] for each in cache.list(namespace=here.name)}
-            return (
-                cache.synced
-                and held.keys() == versions.keys()
-                and all(int(held[name]["resourceVersion"]) >= version for name, version in versions.items())
-            )
-
-        await async_eventually(caught_up)
+        held = {each["metadata"]["name"]: each["metadata"] for each in cache.list(namespace=here.name)}
+        return (
+            cache.synced
+            and held.keys() == versions.keys()
+            and all(int(held[name]["resourceVersion"]) >= version for name, version in versions.items())
+        )
 
     def idle():
         busy = ("workqueue_depth", "controller_runtime_active_workers")
@@ -117,4 +114,7 @@ async def settle(operator, here, *resources):
             each.value for family in operator.registry.collect() if family.name in busy for each in family.samples
         )
 
-    await async_eventually(idle)
+    async def settled():
+        return all([await caught_up(resource) for resource in resources]) and idle()
+
+    await async_eventually(settled)
