@@ -1,12 +1,14 @@
 """Serves /healthz, /readyz and /metrics."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Mapping
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry
 
 from truing.reconcile.errors import ReconcileError
+from truing.reconcile.exposition import exposition
 
 Checks = Callable[[], Mapping[str, str | None]]
 
@@ -15,9 +17,9 @@ Checks = Callable[[], Mapping[str, str | None]]
 async def serving(
     host: str, port: int, health: Checks, readiness: Checks, registry: CollectorRegistry
 ) -> AsyncIterator[int]:
-    async def answer(request: web.BaseRequest) -> web.Response:
+    async def answer(request: web.BaseRequest) -> web.StreamResponse:
         if request.path == "/metrics":
-            return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+            return await _send_metrics(request, registry)
         if request.path not in ("/healthz", "/readyz"):
             return web.Response(status=404, text="try /healthz, /readyz or /metrics\n")
         checks = health() if request.path == "/healthz" else readiness()
@@ -35,3 +37,13 @@ async def serving(
         yield runner.addresses[0][1]
     finally:
         await runner.cleanup()
+
+
+async def _send_metrics(request: web.BaseRequest, registry: CollectorRegistry) -> web.StreamResponse:
+    pieces, response = exposition(registry), web.StreamResponse(headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+    with contextlib.suppress(ConnectionError):  # the scraper has given up
+        await response.prepare(request)
+        for piece in () if request.method == "HEAD" else pieces:
+            await response.write(piece)
+            await asyncio.sleep(0)  # a write to a quick reader gives nothing else a turn
+    return response

@@ -1,0 +1,26 @@
+"""Settings of the whole process, for a program that is nothing but an operator."""
+
+import asyncio.sslproto
+import contextlib
+import gc
+import sys
+
+_TLS_BUFFER = 32 * 1024  # two TLS records
+
+
+def tune_process() -> None:
+    # Cached JSON has no cycles, and at the default threshold the collector would walk it over and over.
+    gc.set_threshold(20_000, *gc.get_threshold()[1:])
+    # Each watch is a connection, for which asyncio would fill a buffer of 256 KiB. It has no option for that.
+    asyncio.sslproto.SSLProtocol.max_size = _TLS_BUFFER
+    _allow_all_descriptors()
+
+
+def _allow_all_descriptors() -> None:
+    """The usual soft limit of 1,024 is there for select(), which asyncio does not use on Unix."""
+    if sys.platform != "win32":
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError, OSError):  # macOS reports a hard limit that it does not grant
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
