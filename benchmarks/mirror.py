@@ -1,7 +1,6 @@
 """The Git mirror: its first snapshot against kubectl and Git by hand, and one change in a small and a large folder."""
 
 import asyncio
-import os
 import statistics
 import subprocess
 import tempfile
@@ -9,17 +8,12 @@ import time
 from pathlib import Path
 
 from benchmarks.measuring import BenchmarkError, Report, Target, create_all, scaled
+from benchmarks.measuring.git import GIT_ENV, git
 from truing.kinds import GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule, resource_of
 from truing.kube import CONFIG_MAPS, Client, Connection, Json
 from truing.testing import Sandbox
 
 CHANGES = 25
-_GIT = {
-    "PATH": os.environ["PATH"],
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    **{f"GIT_{who}_{what}": "bench@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
-}
 
 
 def run(scale: float) -> Report:
@@ -60,7 +54,7 @@ class _Mirror:
     def __init__(self, sandbox: Sandbox, scratch: Path, count: int) -> None:
         self.count, self.namespace, self._sandbox = count, sandbox.new_namespace(), sandbox
         self._origin, self._checkout = scratch / f"{self.namespace}.git", scratch / self.namespace
-        _git(scratch, "init", "--bare", "--initial-branch=main", str(self._origin))
+        git(scratch, "init", "--bare", "--initial-branch=main", str(self._origin))
         data = {f"key-{number}": f"a value of some length, number {number}" for number in range(8)}
         names = ({"name": f"map-{n}", "namespace": self.namespace, "labels": {"app": "shop"}} for n in range(count))
         create_all(sandbox, CONFIG_MAPS, ({"metadata": metadata, "data": data} for metadata in names))
@@ -78,7 +72,7 @@ class _Mirror:
         started = time.perf_counter()
         await self._declare(client, WatchRule, {"gitTargetRef": it, "rules": [{"resources": ["configmaps"]}]})
         seconds = time.perf_counter() - started
-        if (files := len(_git(self._origin, "ls-tree", "-r", "main").splitlines())) != self.count:
+        if (files := len(git(self._origin, "ls-tree", "-r", "main").splitlines())) != self.count:
             raise BenchmarkError(f"the rule is Ready with {files} of {self.count} files")
         return seconds
 
@@ -101,13 +95,13 @@ class _Mirror:
         listing = time.perf_counter() - started
         self._checkout.mkdir()
         archive = subprocess.run(
-            ["git", "-C", self._origin, "archive", "main"], env=_GIT, check=True, capture_output=True
+            ["git", "-C", self._origin, "archive", "main"], env=GIT_ENV, check=True, capture_output=True
         )
         subprocess.run(["tar", "-x", "-C", self._checkout], input=archive.stdout, check=True)
-        _git(self._checkout, "init")
+        git(self._checkout, "init")
         started = time.perf_counter()
-        _git(self._checkout, "add", "--all")
-        _git(self._checkout, "-c", "gc.auto=0", "commit", "--quiet", "--message=snapshot")
+        git(self._checkout, "add", "--all")
+        git(self._checkout, "-c", "gc.auto=0", "commit", "--quiet", "--message=snapshot")
         return listing, time.perf_counter() - started
 
     async def _declare(self, client: Client, kind: type, spec: Json) -> None:
@@ -119,9 +113,3 @@ class _Mirror:
             if any((each["type"], each["status"]) == ("Ready", "True") for each in conditions):
                 return
         raise BenchmarkError(f"the watch ended before the {resource.kind} was Ready")
-
-
-def _git(directory: Path, *arguments: str) -> str:
-    return subprocess.run(
-        ["git", "-C", directory, *arguments], env=_GIT, check=True, capture_output=True, text=True
-    ).stdout

@@ -70,6 +70,16 @@ class Measured:
         seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
         return Usage(seconds, int(peak) / 1024, time.monotonic() - self._started)
 
+    def resident_megabytes(self) -> float:
+        self.check_running()
+        return int(re.findall(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
+
+    def terminate(self) -> None:
+        """Lets the program end by itself, as after a Pod's deletion."""
+        self._keeper.terminate()
+        if self._keeper.wait():
+            self.check_running()
+
     def _find_program(self) -> int | None:
         """The sandbox starts it under a keeper process."""
         self.check_running()

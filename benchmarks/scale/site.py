@@ -1,0 +1,52 @@
+"""The sandbox that the loads run in, and the wait for an operator to catch up with them."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Protocol
+
+from benchmarks.measuring import BenchmarkError, Measured
+from truing.testing import Sandbox
+from truing.testing.rivvend import find_rivvend
+
+_BROKERS = 3
+_PATIENCE = 900
+
+
+class Load(Protocol):
+    namespace: str
+    title: str
+    count: int
+
+    async def declare(self) -> None: ...
+
+    async def disturb(self) -> None: ...
+
+    async def settle(self) -> None:
+        """Returns once the operator has caught up."""
+
+    async def verify(self) -> None:
+        """Raises BenchmarkError unless the work was done, whatever the objects' status says."""
+
+
+def new_sandbox() -> Sandbox:
+    return Sandbox(brokers=_BROKERS, operator=False, real_brokers=find_rivvend() is not None)
+
+
+def brokers() -> str:
+    return f"{_BROKERS} {'rivvend' if find_rivvend() else 'stand-in'} brokers"
+
+
+async def settle(load: Load, operators: Iterable[Measured]) -> None:
+    """Gives up if an operator ends."""
+    clock = asyncio.get_running_loop().time
+    settling, deadline = asyncio.create_task(load.settle()), clock() + _PATIENCE
+    try:
+        while not (await asyncio.wait([settling], timeout=1))[0]:
+            for operator in operators:
+                operator.check_running()
+            if clock() > deadline:
+                await load.verify()
+                raise BenchmarkError(f"{load.title}: not all are Ready after {_PATIENCE} s")
+        settling.result()
+    finally:
+        settling.cancel()

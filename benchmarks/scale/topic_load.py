@@ -1,0 +1,74 @@
+"""A namespace of RivvenTopics, and the check that the brokers hold just those."""
+
+import asyncio
+import itertools
+import random
+
+from benchmarks.measuring import BenchmarkError
+from benchmarks.scale.waiting import in_parallel, until_ready
+from truing.brokers import BrokerAccess, connect
+from truing.kinds import RivvenTopic, resource_of
+from truing.kube import Client
+from truing.testing import Sandbox
+
+TOPICS = resource_of(RivvenTopic)
+_DAY = 86_400_000
+
+
+class TopicLoad:
+    def __init__(self, sandbox: Sandbox, client: Client, namespace: str, count: int) -> None:
+        self.namespace, self.count, self.title = namespace, count, f"{count:,} topics"
+        self._brokers, self._client = sandbox.broker_addresses, client
+        self._retentions: dict[str, int] = {}
+        self._numbers, self._random = itertools.count(), random.Random(0)
+
+    async def declare(self) -> None:
+        await in_parallel(self._create() for _ in range(self.count))
+
+    async def replace_one(self) -> str:
+        """Returns the new one's name."""
+        name = self._random.choice(list(self._retentions))
+        del self._retentions[name]
+        await self._client.delete(TOPICS, name, namespace=self.namespace)
+        return await self._create()
+
+    async def edit_one(self) -> None:
+        await self._edit(self._random.choice(list(self._retentions)))
+
+    async def disturb(self) -> None:
+        """Edits the topic that an operator comes to last, so that the end of its first pass can be seen."""
+        await self._edit(max(self._retentions))
+
+    async def settle(self) -> None:
+        await until_ready(self._client, TOPICS, self.namespace, self.count)
+
+    async def verify(self) -> None:
+        for address in self._brokers:
+            broker = connect(BrokerAccess(brokers=(address,)))
+            try:
+                found = {name for name in await broker.list_topics() if name.startswith(self.namespace)}
+                if wrong := found ^ self._retentions.keys():
+                    raise BenchmarkError(f"{address} lacks or still has {len(wrong)} topics, such as {min(wrong)}")
+                for names in _batches(sorted(found), 200):
+                    for name, state in zip(names, await asyncio.gather(*map(broker.describe, names)), strict=True):
+                        if state is None or state.copies[0].config["retention.ms"] != str(self._retentions[name]):
+                            raise BenchmarkError(f"the topic {name} on {address} does not have its retention")
+            finally:
+                await broker.close()
+
+    async def _create(self) -> str:
+        name = f"{self.namespace}-{next(self._numbers):06}"
+        cluster = {"name": "main", "namespace": "default"}
+        spec = {"clusterRef": cluster, "partitions": 3, "config": {"retentionMs": _DAY}}
+        await self._client.create(TOPICS, {"metadata": {"name": name, "namespace": self.namespace}, "spec": spec})
+        self._retentions[name] = _DAY
+        return name
+
+    async def _edit(self, name: str) -> None:
+        self._retentions[name] += _DAY
+        patch = {"spec": {"config": {"retentionMs": self._retentions[name]}}}
+        await self._client.patch(TOPICS, name, patch, namespace=self.namespace)
+
+
+def _batches(names: list[str], size: int) -> list[list[str]]:
+    return [names[start : start + size] for start in range(0, len(names), size)]
