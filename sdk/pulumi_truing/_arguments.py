@@ -13,7 +13,6 @@ from pulumi_truing._values import Args, ProgramError
 from truing.kinds.paths import Path, dotted
 from truing.kinds.shape import Field, ListOf, MapOf, Record
 from truing.kinds.validation import MAX_DEPTH, MAX_INTEGER
-from truing_provider.catalog import RESOURCE_TYPES
 from truing_provider.lifecycle.references import REFERENT_NAMESPACE
 from truing_provider.secrecy import SIGNATURE
 
@@ -99,10 +98,13 @@ class Arguments:
     def _reference(self, resource: pulumi.Resource, kind: str, path: Path) -> dict[str, Any]:
         token = resource.pulumi_resource_type
         named = token.rpartition(":")[2]
-        if named not in (kind, "CustomResource"):
-            raise self._error(path, f"must be a {kind}, but is the {named} {resource.pulumi_resource_name!r}")
+        is_ours = token in (f"truing:index:{named}", f"pulumi-python:dynamic/truing:{named}")
+        is_object = is_ours or token.startswith("kubernetes:")
+        if not is_object or named not in (kind, "CustomResource"):
+            found = f"{named if is_object else token} {resource.pulumi_resource_name!r}"
+            raise self._error(path, f"must be a {kind}, but is the {found}")
         referent: Any = resource
-        if named in RESOURCE_TYPES and not token.startswith("kubernetes:"):
+        if is_ours:
             return {"name": referent.name, REFERENT_NAMESPACE: referent.namespace}
         # A pulumi-kubernetes resource, whose metadata may be known in part.
         metadata = referent.metadata

@@ -4,9 +4,12 @@ import difflib
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import pulumi
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class ProgramError(pulumi.RunError, TypeError):
@@ -14,12 +17,12 @@ class ProgramError(pulumi.RunError, TypeError):
 
 
 class ChecksKeywords:
-    """Gives a generated constructor a clear error for a keyword that it does not take, or needs and lacks."""
+    """Puts `checks_keywords` on the generated constructors, and not on those of a user's subclasses."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "__init__" in cls.__dict__ and cls.__module__.startswith("pulumi_truing._generated"):
-            cls.__init__ = _checking(cls.__name__, cls.__dict__["__init__"])  # type: ignore[method-assign]
+            cls.__init__ = checks_keywords(cls.__dict__["__init__"])  # type: ignore[method-assign]
 
 
 class Args(ChecksKeywords):
@@ -44,22 +47,26 @@ class Record(dict[str, Any]):
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
 
 
-def _checking(class_name: str, constructor: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(constructor)
-    def checked(self: object, *args: object, **keywords: object) -> None:
+def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """Gives a clear error for a keyword that a function or a constructor does not take, or needs and lacks."""
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **keywords: P.kwargs) -> T:
         try:
-            constructor(self, *args, **keywords)
+            return function(*args, **keywords)
         except TypeError as error:
             if error.__traceback__ is not None and error.__traceback__.tb_next is not None:
-                raise  # from inside the constructor, not from calling it
-            subject = f"{class_name} {args[0]!r}" if args and isinstance(args[0], str) else class_name
-            raise ProgramError(f"{subject}: {_mistake(constructor, keywords) or error}") from None
+                raise  # from inside it, not from calling it
+            called, _, is_method = function.__qualname__.partition(".")
+            name = next(iter(args[1:] if is_method else args), None)
+            subject = f"{called} {name!r}" if isinstance(name, str) else called
+            raise ProgramError(f"{subject}: {_mistake(function, keywords) or error}") from None
 
     return checked
 
 
-def _mistake(constructor: Callable[..., None], keywords: Mapping[str, object]) -> str | None:
-    parameters = inspect.signature(constructor).parameters
+def _mistake(function: Callable[..., object], keywords: Mapping[str, object]) -> str | None:
+    parameters = inspect.signature(function).parameters
     for keyword in keywords:
         if keyword not in parameters:
             names = [name for name in parameters if name != "self"]

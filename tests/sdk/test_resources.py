@@ -14,7 +14,7 @@ import pulumi_kubernetes as kubernetes
 import pytest
 from pulumi.runtime import rpc, stack
 
-from pulumi_truing import BrokerTopic, ClusterWatchRule, GitBranch, GitProvider, Topic, TopicAclArgs, WatchRule
+from pulumi_truing import BrokerTopic, ClusterWatchRule, GitBranch, GitProvider, Topic, TopicAclArgs, WatchRule, native
 from truing_provider.secrecy import SIGNATURE
 
 URL = "https://git.example.com/state.git"
@@ -208,6 +208,19 @@ def _holding_itself():
             lambda: WatchRule("r", git_target_ref=GitProvider("p", url=URL), rules=[]),
             "must be a GitTarget, but is the GitProvider 'p'",
         ),
+        (
+            lambda: GitProvider(
+                "p", url=URL, secret_ref=pulumi.CustomResource("aws:secretsmanager/secret:Secret", "s")
+            ),
+            "secret_ref must be a Secret, but is the aws:secretsmanager/secret:Secret 's'",
+        ),
+        (
+            lambda: WatchRule("r", git_target_ref=pulumi.ComponentResource("acme:index:GitTarget", "t"), rules=[]),
+            "must be a GitTarget, but is the acme:index:GitTarget 't'",
+        ),
+        (lambda: native.Provider("p", kube_config="a"), "Provider 'p': kube_config .* did you mean kubeconfig"),
+        (lambda: native.get_topic("t", namespase="a"), "get_topic 't': namespase .* did you mean namespace"),
+        (lambda: native.list_topics_output(labels="a"), "list_topics_output: labels is not one of its arguments"),
         (
             lambda: ClusterWatchRule("r", namespace="a", git_target_ref="t", rules=[]),
             "namespace is not one of its arguments",

@@ -12,7 +12,7 @@ from pulumi_truing._arguments import Arguments
 from pulumi_truing._generated.inputs import BrokerAuthArgs, BrokerAuthArgsDict, BrokerTlsArgs, BrokerTlsArgsDict
 from pulumi_truing._generated.outputs import TopicInfo, TopicListing
 from pulumi_truing._outputs import typed
-from pulumi_truing._values import ProgramError
+from pulumi_truing._values import ProgramError, checks_keywords
 from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kinds.shape import shape_of
@@ -24,6 +24,7 @@ _Tls = BrokerTlsArgs | BrokerTlsArgsDict
 _Auth = BrokerAuthArgs | BrokerAuthArgsDict
 
 
+@checks_keywords
 def get_topic(
     name: str,
     *,
@@ -39,6 +40,7 @@ def get_topic(
     return result
 
 
+@checks_keywords
 def get_topic_output(
     name: Input[str],
     *,
@@ -53,6 +55,7 @@ def get_topic_output(
     return _call_later(GET_TOPIC, given, opts)
 
 
+@checks_keywords
 def list_topics(
     *,
     namespace: str | None = None,
@@ -68,6 +71,7 @@ def list_topics(
     return result
 
 
+@checks_keywords
 def list_topics_output(
     *,
     namespace: Input[str] | None = None,

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import pulumi
 
+from pulumi_truing._values import checks_keywords
 from pulumi_truing.native import _launcher
 
 
 class Provider(pulumi.ProviderResource):
     """A Kubernetes cluster for the resources and functions that are given this provider."""
 
+    @checks_keywords
     def __init__(
         self,
         resource_name: str,
