@@ -67,7 +67,7 @@ class _Provider(dynamic.ResourceProvider):
     @_without_traceback
     def check(self, olds: Json, news: Json) -> dynamic.CheckResult:
         declared = attrs.evolve(_declaration(news), program=Program.from_text(news.get(PROGRAM)))
-        old_inputs = {key: value for key, value in _received(olds)[0].items() if not key.startswith("__")}
+        old_inputs = _from_pulumi({key: value for key, value in olds.items() if not key.startswith("__")})
         checked = self._run(self._lifecycle.check(declared, old_inputs))
         failures = [dynamic.CheckFailure("", failure.message) for failure in checked.failures]
         return dynamic.CheckResult(_inputs(checked.declared), failures)
@@ -114,17 +114,13 @@ class _Provider(dynamic.ResourceProvider):
 
 
 def _declaration(props: Json) -> Declaration:
-    inputs, cluster = _received(props)
+    inputs = _from_pulumi({key: value for key, value in props.items() if key not in (PICKLE, FAILED_AT, PROGRAM)})
+    cluster = stored.cluster_choice(inputs.pop(CLUSTER, {}), {})
     return stored.declaration_from(stored.unpacked(inputs.pop(stored.NOTES)), inputs, cluster)
 
 
 def _recorded(props: Json) -> Recorded:
-    return stored.from_state(*_received(props))
-
-
-def _received(props: Json) -> tuple[Json, ClusterChoice]:
-    own = _from_pulumi({key: value for key, value in props.items() if key not in (PICKLE, FAILED_AT, PROGRAM)})
-    return own, ClusterChoice(**own.pop(CLUSTER, {}))
+    return stored.recorded_from(_from_pulumi(props), {})
 
 
 def _inputs(declared: Declaration) -> Json:

@@ -47,6 +47,7 @@ class Stack:
         self.warnings = []
         self.sdk_tells = True  # as ours does; a generated SDK tells nothing of the program
         self.pending_deletes = []
+        self.retains = True  # the engine keeps its own copy of `retain_on_delete`, which may differ from the provider's
         self.engine = None  # stacks that are given one address play two providers of one command
         self._inputs = {}
         self._clusters = {}
@@ -96,7 +97,7 @@ class Stack:
                 if not writes or operation == "same":
                     continue
                 if operation == "replace" and diff and diff.delete_first:
-                    await core.delete(old)
+                    await self._delete(core, old)
                     self._store(name, None)
                 elif operation == "replace":
                     doomed.append(old)
@@ -106,15 +107,18 @@ class Stack:
                 if recorded.failure:
                     raise TruingError(recorded.failure)
             while writes and doomed:
-                await core.delete(doomed[0])
+                await self._delete(core, doomed[0])
                 del doomed[0]
             for name in [name for name in reversed(self.state) if name not in operations]:
                 operations[name] = "delete"
                 if writes:
-                    if not self._recorded(name).declared.options.retain_on_delete:
-                        await core.delete(self._recorded(name))
+                    await self._delete(core, self._recorded(name))
                     self._store(name, None)
         return operations
+
+    async def _delete(self, core, recorded):
+        if not (self.retains and recorded.declared.options.retain_on_delete):
+            await core.delete(recorded)
 
     async def _check(self, core, resource, old_inputs, told=None):
         declared = Declaration(

@@ -222,3 +222,11 @@ async def test_a_delete_left_over_from_a_replace_spares_the_topic(stack, audit, 
     assert len(stack.pending_deletes) == 1
     assert await stack.up(kept) == {"audit": "same"}
     assert (stack.pending_deletes, brokers[0].topics) == ([], {"audit": 3})
+
+
+async def test_tls_with_the_systems_authorities_is_a_setting_though_it_is_empty(stack, audit):
+    await stack.up(audit())
+    assert await stack.up(audit(tls={})) == {"audit": "update"}
+    assert stack.state["audit"]["tls"] == {}
+    assert await stack.up(audit()) == {"audit": "update"}
+    assert await stack.up(audit(wait=True)) == {"audit": "same"}

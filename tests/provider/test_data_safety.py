@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from tests.provider.engine import declare
 from tests.provider.objects import fill, topic_status
 from truing.errors import TruingError
 from truing_provider.lifecycle.data_guard import Refused
@@ -136,3 +139,51 @@ async def test_a_secret_that_is_removed_stays_out_of_warnings(stack, topic):
     await stack.up(topic())
     assert any("segment.ms" in each and "[secret]" in each for each in stack.warnings)
     assert not any("987654" in each for each in stack.warnings)
+
+
+async def test_a_secret_that_is_replaced_stays_out_of_the_status_that_repeats_it(stack, topic, objects):
+    options = {"secrets": (("config", "custom", "segment.ms"),)}
+    await stack.up(topic(config={"custom": {"segment.ms": "987654"}}, options=options))
+    await objects.report(topic_status(1, "Error", message="987654 is out of range"))
+    await stack.up(topic(config={"custom": {"segment.ms": "123456"}}, options=options))
+    assert stack.state["orders"]["status"]["message"] == "[secret] is out of range"
+
+
+async def test_the_keys_of_a_secret_map_stay_out_of_warnings_status_and_errors(stack, topic, brokers):
+    def audit(**custom):
+        options = {"secrets": (("config",),)}
+        return declare("BrokerTopic", "audit", brokers=[brokers[0].address], config={"custom": custom}, options=options)
+
+    await stack.up(audit(**{"segment.ms": "987654"}))
+    told = [*stack.warnings, json.dumps(stack.state["audit"]["status"])]
+    await stack.up(audit())
+    told += stack.warnings
+    assert all("config.custom" in each for each in told)
+    assert not any("config.custom[" in each or "segment.ms" in each for each in told)
+    mistakes = {
+        r'config.custom\["\[secret\]"\] is not a setting': audit(hush="1"),
+        r'labels\["\[secret\]"\] is not a label': topic(labels={"hush hush": "a"}, options={"secrets": (("labels",),)}),
+        r'topics\["\[secret\]"\].partitons is not': declare(
+            "TopicSet", "all", brokers=["a:1"], topics={"hush": {"partitons": 1}}, options={"secrets": (("topics",),)}
+        ),
+    }
+    for message, resource in mistakes.items():
+        with pytest.raises(TruingError, match=message):
+            await stack.preview(resource)
+
+
+@pytest.mark.parametrize("kind", ["Topic", "BrokerTopic"])
+async def test_a_replace_that_counted_on_retain_on_delete_is_guarded_if_the_engine_deletes_after_all(
+    stack, topic, sandbox, sandbox_brokers, namespace, kind
+):
+    def retained(name):
+        given = {"name": name, "options": {"retain_on_delete": True}}
+        if kind == "Topic":
+            return topic(**given)
+        return declare(kind, "orders", brokers=list(sandbox.broker_addresses), **given)
+
+    await stack.up(retained(namespace))
+    await fill(sandbox_brokers, namespace)
+    stack.retains = False
+    with pytest.raises(Refused, match="was not deleted: it holds 2 messages"):
+        await stack.up(retained(f"{namespace}-new"))

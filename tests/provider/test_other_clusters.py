@@ -12,6 +12,8 @@ from tests.upstream_data import upstream
 from truing.errors import TruingError
 from truing.testing import Sandbox
 from truing_provider.lifecycle.declaration import ClusterChoice
+from truing_provider.lifecycle.reporting.deletions import foresee
+from truing_provider.lifecycle.reporting.findings import Doomed
 
 pytestmark = pytest.mark.xdist_group("second-cluster")
 
@@ -188,3 +190,13 @@ async def test_a_kubeconfig_in_state_that_has_expired_can_be_overridden(sandbox,
     assert await objects.get() == before
     await stack.destroy()
     assert await objects.get() is None
+
+
+async def test_a_deletion_is_foreseen_in_the_providers_cluster_where_the_program_chose_only_a_namespace(
+    stack, topic, sandbox, tmp_path, monkeypatch
+):
+    await stack.up(topic())
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
+    outputs = stack.state["orders"] | {"__cluster": {"namespace": "shop"}}
+    [[finding]] = await foresee([Doomed(outputs=outputs, provider_inputs={"kubeconfig": str(sandbox.kubeconfig)})])
+    assert (finding.refusals, finding.impact.messages) == ((), 0)

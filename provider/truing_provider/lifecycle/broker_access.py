@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from truing.brokers import (
     Auth,
@@ -60,12 +60,16 @@ def places(declared: Declaration) -> list[tuple[str, str]]:
     return [(address, declared.name) for address in normalised(declared.inputs["brokers"])]
 
 
-def refuse_other_cluster(declared: Declaration, old: Declaration) -> None:
+def may_be_one_cluster(some: Iterable[str], others: Iterable[str]) -> bool:
     """By the addresses alone. Where clusters have ids, any address of the same kind may lead to the same one."""
+    some, others = normalised(some), normalised(others)
+    kind = capabilities_of(some)
+    return (kind.identified and kind is capabilities_of(others)) or not set(some).isdisjoint(others)
+
+
+def refuse_other_cluster(declared: Declaration, old: Declaration) -> None:
     before, after = normalised(old.inputs["brokers"]), normalised(declared.inputs["brokers"])
-    if (kind := capabilities_of(before)).identified and kind is capabilities_of(after):
-        return
-    if not set(before) & set(after):
+    if not may_be_one_cluster(before, after):
         raise OtherCluster(
             f"it lives on the brokers {', '.join(before)}, but brokers now lists {', '.join(after)}, which counts as "
             "another cluster. Keep one of the old addresses for one `up`, or declare the topic there as a new resource"

@@ -45,7 +45,11 @@ def refused_settings(declared: Declaration) -> list[Problem]:
 
 def _unenforced(declared: Declaration) -> list[Unenforced]:
     capabilities = capabilities_for(declared)
-    return unenforced(declared.spec, capabilities) if capabilities else []
+    found = unenforced(declared.spec, capabilities) if capabilities else []
+    if declared.is_wholly_secret(("config", "custom")):  # a reason may name one of its keys
+        vague = "the brokers do not act on it"
+        return [Unenforced(each.path, vague) if each.path[0] == "config" else each for each in found]
+    return found
 
 
 def warn_of_unenforced(run: Run, declared: Declaration) -> None:
@@ -56,7 +60,7 @@ def warn_of_unenforced(run: Run, declared: Declaration) -> None:
         for each in _unenforced(declared)
     ]
     if told:
-        run.warn(declared, f"not enforced: {'; '.join(told)}")
+        run.warn(declared, f"not enforced: {'; '.join(dict.fromkeys(told))}")
 
 
 def support_conditions(declared: Declaration) -> list[Json]:

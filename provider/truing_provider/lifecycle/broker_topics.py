@@ -137,8 +137,7 @@ class BrokerTopics:
             client = self.clients.get(broker_access.stored_access(declared))
             owns_acls, acls = declared.inputs.get("acls") is not None, None
             if state := await self._own_topic(recorded):
-                if key_of(declared) not in self._run.replacing:
-                    await data_guard.refuse_deletion(declared, lambda: client.count_messages(declared.name))
+                await data_guard.refuse_deletion(self._run, declared, lambda: client.count_messages(declared.name))
                 self._run.refuse_if_cancelled()
                 await client.delete(declared.name)
                 acls = state.acls

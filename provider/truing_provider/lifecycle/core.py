@@ -102,7 +102,7 @@ class Lifecycle:
                 if self.reject(declared, [Failure("", str(error))]).failures:
                     raise
                 return Diff(changes=[], reapply=True)
-        with _naming(declared, recorded.declared):
+        with _naming(declared := declared.following(recorded.declared)):
             declared, diff = _from_state(declared, recorded)
             # The engine also diffs to describe what a refresh found. Nothing is being planned then.
             if key_of(declared) not in self._run.checked:
@@ -127,7 +127,7 @@ class Lifecycle:
         self._begin_writing(declared)
         if _is_set(declared):
             return await self._sets.update(declared, recorded)
-        with _naming(declared, recorded.declared):
+        with _naming(declared := declared.following(recorded.declared)):
             declared, diff = _from_state(declared, recorded)
             return _failure_named(await self._backend(declared).update(declared, recorded, diff))
 
@@ -188,7 +188,7 @@ def _is_set(declared: Declaration) -> bool:
 
 def _from_state(declared: Declaration, recorded: Recorded) -> tuple[Declaration, Diff]:
     old = recorded.declared
-    declared = declared.following(old).ignoring_changes_from(old.inputs)
+    declared = declared.ignoring_changes_from(old.inputs)
     changes = differences.between(old.inputs, declared)
     state_only = differences.settings_differ(declared, old)
     return declared, Diff(changes=changes, reapply=recorded.failure is not None, state_only=state_only)
@@ -204,10 +204,10 @@ def _failure_named(recorded: Recorded) -> Recorded:
 
 
 @contextlib.contextmanager
-def _naming(declared: Declaration, old: Declaration | None = None) -> Iterator[None]:
+def _naming(declared: Declaration) -> Iterator[None]:
     try:
         with within(declared):
             yield
     except TruingError as error:
-        message = (old or declared).scrub(declared.scrub(f"{declared}: {error}"))
+        message = declared.scrub(f"{declared}: {error}")
         raise (Refused if isinstance(error, Refused) else TruingError)(message) from None

@@ -7,7 +7,7 @@ from truing.errors import TruingError
 from truing.kinds.changes import Change, Risk
 from truing.kinds.unknown import holds_unknown
 from truing_provider.lifecycle.declaration import Declaration
-from truing_provider.lifecycle.run import Run
+from truing_provider.lifecycle.run import Run, key_of
 
 ALLOW_DATA_LOSS = "TRUING_ALLOW_DATA_LOSS"
 
@@ -47,7 +47,7 @@ def refuse_replacement(declared: Declaration, old: Declaration, forcing: list[Ch
         )
     if not holds_data(declared):
         return
-    keeps_data = old.options.retain_on_delete or old.inputs.get("deleteOnRemove") is False
+    keeps_data = _outlives_its_resource(old)
     shrink = next((change for change in forcing if change.risk is Risk.REFUSED), None)
     if shrink and not changed & {"name", "clusterRef"}:
         way_out = f"Keep partitions={declared.show(shrink.path, shrink.old)}, or"
@@ -82,14 +82,19 @@ def is_named_for_loss(declared: Declaration) -> bool:
     return not allowed.isdisjoint({"*", declared.name, f"{declared.namespace}/{declared.name}"})
 
 
-async def refuse_deletion(declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> None:
+async def refuse_deletion(run: Run, declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> None:
     """Raises unless the topic is empty or its loss was allowed."""
-    if obstacle := await obstacle_to_deletion(declared, count_messages):
+    if obstacle := await obstacle_to_deletion(run, declared, count_messages):
         raise Refused(f"topic {declared.name!r} was not deleted: it {obstacle}")
 
 
-async def obstacle_to_deletion(declared: Declaration, count_messages: Callable[[], Awaitable[int]]) -> str | None:
+async def obstacle_to_deletion(
+    run: Run, declared: Declaration, count_messages: Callable[[], Awaitable[int]]
+) -> str | None:
     if declared.allows_data_loss or is_named_for_loss(declared):
+        return None
+    # A replace was allowed at its diff, but that is no leave to delete if it counted on the data being kept.
+    if key_of(declared) in run.replacing and not _outlives_its_resource(declared):
         return None
     try:
         if not (count := await count_messages()):
@@ -102,3 +107,7 @@ async def obstacle_to_deletion(declared: Declaration, count_messages: Callable[[
         f"{ALLOW_DATA_LOSS}={declared.name}, or apply allow_data_loss=True first. To keep the data and drop only "
         "the resource, apply delete_on_remove=False first"
     )
+
+
+def _outlives_its_resource(declared: Declaration) -> bool:
+    return declared.options.retain_on_delete or declared.inputs.get("deleteOnRemove") is False

@@ -1,5 +1,6 @@
 """What a front hands the core: a resource as a program declares it, and as state recorded it."""
 
+import builtins
 import functools
 import json
 import re
@@ -10,7 +11,7 @@ import attrs
 
 from truing.errors import TruingError
 from truing.kinds.paths import Path, dotted
-from truing.kinds.shape import shape_of
+from truing.kinds.shape import ListOf, MapOf, Record, Shape, shape_of
 from truing.kinds.unknown import UNKNOWN, holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import Json
@@ -18,6 +19,7 @@ from truing_provider.catalog import ResourceType
 from truing_provider.lifecycle import property_paths
 from truing_provider.lifecycle.owner import Owner
 from truing_provider.lifecycle.program import Program
+from truing_provider.lifecycle.property_paths import covers
 
 Operation = Literal["create", "update", "delete"]
 
@@ -67,7 +69,7 @@ class Declaration:
     program: Program = attrs.field(default=Program(), eq=False, repr=False)
     in_set: bool = False  # it is one topic of the TopicSet that `owner` names
     inherited: Json = attrs.field(factory=dict, eq=False, repr=False)  # the cluster's own `config`, once it was read
-    once_secret: tuple[Path, ...] = attrs.field(default=(), eq=False)  # what state holds there must not be shown
+    earlier: "Declaration | None" = attrs.field(default=None, eq=False, repr=False)  # its secrets stay hidden too
 
     def __str__(self) -> str:
         if self.in_set:
@@ -88,7 +90,7 @@ class Declaration:
 
     @functools.cached_property
     def settings(self) -> Json:
-        names = _field_names(self.type.settings)
+        names = shape_of(self.type.settings).by_json_name
         return {key: value for key, value in self.inputs.items() if key in names}
 
     @functools.cached_property
@@ -111,11 +113,14 @@ class Declaration:
         return self.with_inputs({**identity, **property_paths.taking_all(self.inputs, present, self.ignored)})
 
     def following(self, old: "Declaration") -> "Declaration":
-        return attrs.evolve(self, once_secret=old.options.secrets) if old.options.secrets else self
+        return attrs.evolve(self, earlier=old) if old.options.secrets else self
 
     def is_secret(self, path: Path) -> bool:
-        covers = property_paths.covers
-        return any(covers(secret, path) or covers(path, secret) for secret in self.options.secrets + self.once_secret)
+        """Whether any part of what is at `path` is secret."""
+        return any(covers(secret, path) or covers(path, secret) for secret in self._secret_paths)
+
+    def is_wholly_secret(self, path: Path) -> bool:
+        return any(covers(secret, path) for secret in self._secret_paths)
 
     def show(self, path: Path, value: object) -> str:
         """A value of the field at `path`, as a message may print it."""
@@ -126,16 +131,18 @@ class Declaration:
         return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)
 
     def field(self, path: Path) -> str:
-        """A field's name as the program spells it."""
-        in_settings = bool(path) and path[0] in _field_names(self.type.settings)
-        return dotted(path, python_names=True, cls=self.type.settings if in_settings else self.type.spec)
+        """A field's name as the program spells it, up to any secret key."""
+        shown = path[: min(self._secret_keys_in(path), default=None)]
+        return dotted(shown, python_names=True, cls=self._model_for(path))
 
     def tell(self, problem: Problem) -> str:
-        return problem.describe(python_names=True, hide_value=self.is_secret(problem.path))
+        secret = self._secret_keys_in(problem.path)
+        path = tuple(HIDDEN if index in secret else step for index, step in enumerate(problem.path))
+        return attrs.evolve(problem, path=path).describe(python_names=True, hide_value=self.is_secret(problem.path))
 
     def scrub(self, data: Any) -> Any:
         """Text or JSON from a server, without the secret inputs that it may repeat."""
-        if not self.options.secrets:
+        if not self._secret_paths:
             return data
         if isinstance(data, dict):
             return {key: self.scrub(value) for key, value in data.items()}
@@ -146,9 +153,32 @@ class Declaration:
                 data = data.replace(secret, HIDDEN)
         return data
 
+    def _model_for(self, path: Path) -> builtins.type:
+        in_settings = bool(path) and path[0] in shape_of(self.type.settings).by_json_name
+        return self.type.settings if in_settings else self.type.spec
+
+    def _secret_keys_in(self, path: Path) -> list[int]:
+        """Which steps are keys of a secret map, and so a part of the secret."""
+        found = []
+        shape: Shape | None = shape_of(self._model_for(path))
+        for index, step in enumerate(path):
+            if isinstance(shape, MapOf):
+                found += [index] if self.is_wholly_secret(path[:index]) else []
+                shape = shape.value
+            elif isinstance(shape, Record) and step in shape.by_json_name:
+                shape = shape.by_json_name[str(step)].shape
+            else:
+                shape = shape.item if isinstance(shape, ListOf) else None
+        return found
+
+    @property
+    def _secret_paths(self) -> tuple[Path, ...]:
+        return self.options.secrets + (self.earlier.options.secrets if self.earlier else ())
+
     @functools.cached_property
     def _secret_texts(self) -> list[str]:
-        values = [property_paths.value_at(self.inputs, path) for path in self.options.secrets]
+        sides = (self, self.earlier) if self.earlier else (self,)
+        values = [property_paths.value_at(side.inputs, path) for side in sides for path in side.options.secrets]
         # As in Pulumi's own filter, a secret of one or two characters would only garble the text.
         texts = {leaf for _, leaf in property_paths.leaves(values) if isinstance(leaf, str) and len(leaf) > 2}
         quoted = {json.dumps(text, ensure_ascii=False)[1:-1] for text in texts} | {repr(text)[1:-1] for text in texts}
@@ -172,8 +202,3 @@ class Recorded:
     def id(self) -> str:
         address = "/".join(filter(None, (self.declared.namespace, self.declared.name)))
         return str(self.declared.scrub(address))
-
-
-@functools.cache
-def _field_names(model: type) -> frozenset[str]:
-    return frozenset(field.json_name for field in shape_of(model).fields)

@@ -4,7 +4,6 @@ import attrs
 
 from truing.brokers.access import normalised
 from truing.kinds.changes import Change, Risk, changes
-from truing.kinds.defaults import effective
 from truing.kinds.inheriting_topic import inheriting_changes
 from truing.kinds.paths import Verbatim
 from truing.kinds.unknown import holds_unknown
@@ -69,10 +68,7 @@ def as_seen(declared: Declaration, present: Json) -> Declaration:
 def settings_differ(declared: Declaration, old: Declaration) -> bool:
     if (declared.owner, declared.options, declared.cluster) != (old.owner, old.options, old.cluster):
         return True
-    if declared.settings == old.settings:
-        return False
-    before, after = (effective(each.type.settings, each.settings) for each in (old, declared))
-    return any((before.get(key) or None) != (after.get(key) or None) for key in {*before, *after})
+    return declared.settings != old.settings and bool(changes(declared.type.settings, old.settings, declared.settings))
 
 
 def _change(

@@ -10,11 +10,14 @@ The fronts hand `__truing` to Pulumi as JSON text. Its cost, in time and in inde
 import json
 from typing import Any
 
+import attrs
+
 from truing.errors import TruingError
 from truing.kinds.paths import Path
 from truing.kinds.validation import MAX_INTEGER
 from truing.kube import Json
 from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.dynamic_properties import CLUSTER
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options, Recorded
 from truing_provider.lifecycle.owner import Owner
 
@@ -83,6 +86,20 @@ def secrets_in_state(recorded: Recorded) -> tuple[Path, ...]:
     return (*secrets, *((MEMBERS, "apart", name) for name, each in members.get("apart", {}).items() if each["secrets"]))
 
 
+def cluster_choice(own: Json, config: Json) -> ClusterChoice:
+    """From what a program chose for a resource, and the config of its provider.
+
+    A context of one kubeconfig means nothing in another, so the two are taken from the same place.
+    """
+    source = own if own.keys() & {"kubeconfig", "context"} else config | own
+    return ClusterChoice(**{key: source.get(key) or None for key in attrs.fields_dict(ClusterChoice)})
+
+
+def recorded_from(state: Json, config: Json) -> Recorded:
+    """From the state that either front wrote."""
+    return from_state(state, cluster_choice(state.get(CLUSTER, {}), config))
+
+
 def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
     notes = unpacked(state[NOTES])
     for *parents, last in notes.get("exact", ()):
@@ -90,7 +107,7 @@ def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
         for step in parents:
             holder = holder[step]
         holder[last] = int(holder[last])
-    inputs = {key: value for key, value in state.items() if key not in (NOTES, MEMBERS, *_OUTPUTS)}
+    inputs = {key: value for key, value in state.items() if key not in _OUTPUTS and not key.startswith("__")}
     return Recorded(
         declared=declaration_from(notes, inputs, cluster),
         token=notes.get("token"),

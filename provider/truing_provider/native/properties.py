@@ -14,7 +14,7 @@ from truing.kube import Json
 from truing_provider.catalog import RESOURCE_TYPES, ResourceType
 from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE
 from truing_provider.lifecycle import stored
-from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
+from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.owner import DEFAULT_ORGANIZATION, Owner
 from truing_provider.lifecycle.program import PROGRAM, Program
 from truing_provider.lifecycle.property_paths import covers, value_at
@@ -50,7 +50,7 @@ class Received:
             program=Program.from_text(inputs.pop(PROGRAM, None)),
             inputs=inputs,
             options=stored.options_from(notes | {"secrets": sorted(secrets, key=str)}),
-            cluster=cluster_choice(hidden.get(CLUSTER, {}), config),
+            cluster=stored.cluster_choice(hidden.get(CLUSTER, {}), config),
         )
         return cls(declared, hidden)
 
@@ -65,12 +65,6 @@ class Received:
         return wire.encode(state, [*stored.secrets_in_state(recorded), _KUBECONFIG])
 
 
-def recorded_from(state: Json, config: Json) -> Recorded:
-    """State is the same on both fronts, but for two properties that only the dynamic one needs."""
-    own = {key: value for key, value in state.items() if key not in (PICKLE, FAILED_AT, CLUSTER)}
-    return stored.from_state(own, cluster_choice(state.get(CLUSTER, {}), config))
-
-
 def identify(urn: str, organization: str | None) -> tuple[ResourceType, Owner]:
     stack, project, types, name = urn.removeprefix("urn:pulumi:").split("::", 3)
     *parents, token = types.split("$")
@@ -78,12 +72,6 @@ def identify(urn: str, organization: str | None) -> tuple[ResourceType, Owner]:
     if resource_type is None or resource_type.token != token:
         raise TruingError(f"{token} is not a resource type of this plugin; it has {', '.join(RESOURCE_TYPES)}")
     return resource_type, Owner(organization or DEFAULT_ORGANIZATION, project, stack, name, tuple(parents))
-
-
-def cluster_choice(own: Json, config: Json) -> ClusterChoice:
-    """A context of one kubeconfig means nothing in another, so the two are taken from the same place."""
-    source = own if own.keys() & {"kubeconfig", "context"} else config | own
-    return ClusterChoice(**{key: source.get(key) or None for key in ("kubeconfig", "context", "namespace")})
 
 
 @functools.cache

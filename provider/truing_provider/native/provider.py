@@ -19,7 +19,7 @@ from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.declaration import HIDDEN, Declaration, Operation, Options, Recorded
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.native import detailed_diff, wire
-from truing_provider.native.properties import DEFAULTS, Received, cluster_choice, recorded_from
+from truing_provider.native.properties import DEFAULTS, Received
 from truing_provider.plugin_catalog import FUNCTIONS, ProviderConfig
 
 _ENGINE_CONFIG = ("version", "pluginDownloadURL", "pluginChecksums", "__internal")
@@ -122,7 +122,7 @@ class Provider:
             received = Received.of(request.urn, request.inputs, self._config)
             if CLUSTER in state:
                 received.hidden[CLUSTER] = state[CLUSTER]
-            recorded, id_ = await self._lifecycle.read(recorded_from(state, self._config)), request.id
+            recorded, id_ = await self._lifecycle.read(stored.recorded_from(state, self._config)), request.id
         else:  # an import, or a `get`
             received = Received.of(request.urn, request.properties, self._config)
             recorded = await self._lifecycle.discover(received.declared, request.id)
@@ -142,7 +142,7 @@ class Provider:
         if (function := FUNCTIONS.get(request.tok)) is None:
             raise TruingError(f"{request.tok} is not a function of this plugin; it has {', '.join(FUNCTIONS)}")
         arguments, secrets = wire.decode(request.args)
-        cluster = cluster_choice(arguments.pop(CLUSTER, {}), self._config)
+        cluster = stored.cluster_choice(arguments.pop(CLUSTER, {}), self._config)
         if problems := validate(function.arguments, arguments):
             return pb.InvokeResponse(failures=_failures(problems))
         if holds_unknown(arguments) or not cluster.known:
@@ -156,7 +156,7 @@ class Provider:
         return Empty()
 
     def _recorded(self, state: Struct) -> Recorded:
-        return recorded_from(wire.decode(state)[0], self._config)
+        return stored.recorded_from(wire.decode(state)[0], self._config)
 
 
 def _own(config: Json) -> Json:

@@ -337,11 +337,10 @@ class Objects:
 
     async def _guard_data(self, cluster: Cluster, recorded: Recorded, live: Json) -> None:
         declared = recorded.declared
-        if not data_guard.holds_data(declared) or live["spec"].get("deleteOnRemove") is False:
-            return
-        # A replace was judged at its diff, unless it was let through for the sake of `delete_on_remove=False`.
-        if key_of(declared) not in self._run.replacing or declared.inputs.get("deleteOnRemove") is False:
-            await data_guard.refuse_deletion(declared, lambda: topic_data.count_messages(cluster, self._brokers, live))
+        if data_guard.holds_data(declared) and live["spec"].get("deleteOnRemove") is not False:
+            await data_guard.refuse_deletion(
+                self._run, declared, lambda: topic_data.count_messages(cluster, self._brokers, live)
+            )
 
     def _warn_of_loss(self, declared: Declaration, stack: str) -> None:
         self._run.warn(declared, f"its object now belongs to the stack {stack}; remove the resource from this program")

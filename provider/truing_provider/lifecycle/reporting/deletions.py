@@ -8,15 +8,12 @@ import asyncio
 import contextvars
 import sys
 
-import attrs
 import msgspec
 
 from truing.errors import TruingError
 from truing.kinds.risk import Risk
-from truing_provider.dynamic_properties import CLUSTER
 from truing_provider.lifecycle import stored
 from truing_provider.lifecycle.core import Lifecycle
-from truing_provider.lifecycle.declaration import ClusterChoice, Recorded
 from truing_provider.lifecycle.reporting.findings import Doomed, Finding, Operation
 from truing_provider.lifecycle.reporting.journal import Journal
 
@@ -32,7 +29,8 @@ async def foresee(resources: list[Doomed]) -> list[list[Finding]]:
         _FOUND.set([])
         try:
             async with slots:
-                await core.foresee_deletion(_recorded(doomed), replacing=doomed.replacing)
+                recorded = stored.recorded_from(doomed.outputs, doomed.provider_inputs)
+                await core.foresee_deletion(recorded, replacing=doomed.replacing)
         except TruingError as error:
             return [Finding(operation=Operation.DELETE, risk=Risk.DATA_LOSS, refusals=(str(error),))]
         return _FOUND.get()
@@ -41,14 +39,6 @@ async def foresee(resources: list[Doomed]) -> list[list[Finding]]:
         return await asyncio.gather(*map(findings_for, resources))
     finally:
         await core.close()
-
-
-def _recorded(doomed: Doomed) -> Recorded:
-    chosen = doomed.outputs.get(CLUSTER) or doomed.provider_inputs
-    cluster = ClusterChoice(**{name: chosen.get(name) or None for name in attrs.fields_dict(ClusterChoice)})
-    kept = stored.NOTES, stored.MEMBERS
-    state = {key: value for key, value in doomed.outputs.items() if key in kept or not key.startswith("__")}
-    return stored.from_state(state, cluster)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,7 @@ _BY_AGE = {("config", "retentionMs"), ("config", "cleanupPolicy")}
 _BY_SIZE = ("config", "retentionBytes")
 
 
-async def of_changes(
-    client: EnforcingClient, declared: Declaration, changes: list[Change], old: Declaration, impact: Impact
-) -> Impact:
+async def of_changes(client: EnforcingClient, declared: Declaration, changes: list[Change], impact: Impact) -> Impact:
     """Adds to `impact`. A count or a name would tell of a secret value, so for those there is none."""
     if any(change.replaces for change in changes):
         return impact
@@ -29,14 +27,14 @@ async def of_changes(
         impact = _noting(impact, "Offsets do not tell how many messages the smaller retention_bytes drops.")
     if losing & _BY_AGE:
         try:
-            if any(side.is_secret(path) for side in (declared, old) for path in _BY_AGE):
+            if any(map(declared.is_secret, _BY_AGE)):
                 raise TruingError("the retention is secret")
             impact = await _with_expiry(client, declared, impact)
         except TruingError as error:
             impact = _noting(impact, declared.scrub(f"The messages that expire could not be counted: {error}"))
     if edit := next((change for change in changes if change.path == ("acls",)), None):
         try:
-            if declared.is_secret(edit.path) or old.is_secret(edit.path):
+            if declared.is_secret(edit.path):
                 raise TruingError("the ACLs are secret")
             acls = await client.acls(declared.name)
             losses = lost_access(acls.own | acls.shared, acls_of(edit.new or ()) | acls.shared)

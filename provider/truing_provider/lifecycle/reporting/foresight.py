@@ -18,7 +18,7 @@ from truing_provider.lifecycle.kubernetes.cluster import Cluster, place_of
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.reporting import enforcement, mirroring, wording
 from truing_provider.lifecycle.reporting.findings import Finding, Impact, Operation, Undeclared, place_keys
-from truing_provider.lifecycle.run import Run, key_of
+from truing_provider.lifecycle.run import Run
 
 _RULES = ("WatchRule", "ClusterWatchRule")
 
@@ -34,13 +34,13 @@ class Foresight:
         """Of `changes` to what exists, or with None, of creating it."""
         if data_guard.holds_data(declared):
             impact = await self._on_topic(declared, changes or [], old or declared)
-            return await self._as_enforced(declared, changes or [], old or declared, impact)
+            return await self._as_enforced(declared, changes or [], impact)
         if declared.type.name not in _RULES:
             return None
         if changes is None:
             return await self._on_rule(declared, [], declared.spec["rules"])
         if edit := next((change for change in changes if change.path == ("rules",)), None):
-            return await self._on_rule(declared, edit.old, edit.new, old)
+            return await self._on_rule(declared, edit.old, edit.new)
         return None
 
     async def deletion(self, recorded: Recorded) -> Finding:
@@ -71,15 +71,13 @@ class Foresight:
             return attrs.evolve(finding, unchecked=(declared.scrub(f"Undeclared topics are not listed: {error}"),))
         return attrs.evolve(finding, listing=Undeclared(cluster=cluster, topics=names))
 
-    async def _as_enforced(
-        self, declared: Declaration, changes: list[Change], old: Declaration, impact: Impact | None
-    ) -> Impact | None:
+    async def _as_enforced(self, declared: Declaration, changes: list[Change], impact: Impact | None) -> Impact | None:
         known = [change for change in changes if not holds_unknown(change.new)]
         if declared.type.kind or not known or not broker_access.can_connect(declared):
             return impact
         if not isinstance(client := self._brokers.get(broker_access.declared_access(declared)), EnforcingClient):
             return impact
-        found = await enforcement.of_changes(client, declared, known, old, impact or Impact())
+        found = await enforcement.of_changes(client, declared, known, impact or Impact())
         return impact if found == Impact() else found
 
     async def _deletion_on_brokers(self, recorded: Recorded) -> Finding:
@@ -134,8 +132,7 @@ class Foresight:
             return contents.messages or 0
 
         refusals = []
-        guarded = key_of(declared) not in self._run.replacing or declared.inputs.get("deleteOnRemove") is False
-        if guarded and (obstacle := await data_guard.obstacle_to_deletion(declared, count)):
+        if obstacle := await data_guard.obstacle_to_deletion(self._run, declared, count):
             refusals.append(f"The topic {obstacle}")
         return Finding(
             operation=Operation.DELETE,
@@ -157,8 +154,7 @@ class Foresight:
             impact = await self._present_contents(present)
         except TruingError as error:
             impact = _uncounted(present, error)
-        impact = attrs.evolve(impact, unchecked=tuple(map(old.scrub, impact.unchecked)))
-        if growth is None or declared.is_secret(growth.path) or old.is_secret(growth.path) or not growth.old:
+        if growth is None or declared.is_secret(growth.path) or not growth.old:
             return impact
         # A key stays only where its hash leaves the same remainder by both counts.
         return attrs.evolve(impact, keys_moving=1 - math.gcd(growth.old, growth.new) / growth.new)
@@ -178,10 +174,8 @@ class Foresight:
         client = await topic_data.brokers_of(cluster, self._brokers, live)
         return await _contents(client, declared) if client else Impact(messages=0, consumer_groups=())
 
-    async def _on_rule(
-        self, declared: Declaration, before: list[Json], after: list[Json], old: Declaration | None = None
-    ) -> Impact | None:
-        if declared.is_secret(("rules",)) or (old and old.is_secret(("rules",))):
+    async def _on_rule(self, declared: Declaration, before: list[Json], after: list[Json]) -> Impact | None:
+        if declared.is_secret(("rules",)):
             return Impact(unchecked=("What it mirrors is not shown, for its rules are secret.",))
         if not declared.cluster.known or holds_unknown([after, declared.namespace, declared.spec["gitTargetRef"]]):
             return Impact(unchecked=("What it mirrors could not be counted: some of its inputs are not known yet.",))

@@ -40,9 +40,9 @@ class Reporter:
             refusals = [str(error)]
         if is_new:
             if (changes := self._run.judged.pop(key_of(declared), None)) is None:
-                finding = wording.of_changes(Operation.CREATE, wording.given(declared), declared, declared)
+                finding = wording.of_changes(Operation.CREATE, wording.given(declared), declared)
             else:
-                finding = wording.of_changes(Operation.ADOPT, changes, declared, declared)
+                finding = wording.of_changes(Operation.ADOPT, changes, declared)
             if not refusals:
                 finding = wording.with_impact(finding, await self._foresight.impact(declared, changes))
             self._journal.note(declared, finding)
@@ -67,8 +67,8 @@ class Reporter:
         if diff.changes or diff.reapply:
             operation = Operation.REPLACE if diff.replace_keys else Operation.UPDATE
             finding = attrs.evolve(
-                wording.of_changes(operation, diff.changes, declared, old),
-                refusals=wording.of_refusal(declared, refusals, old),
+                wording.of_changes(operation, diff.changes, declared),
+                refusals=wording.of_refusal(declared, refusals),
             )
             finding = wording.with_impact(finding, await self._foresight.impact(declared, diff.changes, old))
             self._journal.note(declared, attrs.evolve(finding, reason=finding.reason or _REAPPLIED))
@@ -112,7 +112,7 @@ def _drift(recorded: Recorded, seen: Recorded | None) -> Finding | None:
     failure = seen.failure if seen.failure != recorded.failure else None
     if not changes and not failure:
         return None
-    finding = wording.of_changes(Operation.UPDATE, changes, seen.declared, old)
+    finding = wording.of_changes(Operation.UPDATE, changes, seen.declared.following(old))
     restored = attrs.evolve(old, inherited=seen.declared.inherited)
     warnings = [_undoing(old, change) for change in differences.between(seen.declared.inputs, restored)]
     finding = attrs.evolve(finding, warnings=tuple(filter(None, warnings)))

@@ -17,21 +17,21 @@ _DESCRIBING = ("name", "namespace", "brokers", "labels", "annotations")
 _NOT_KNOWN = "The new value is not known yet; `up` judges it once it is."
 
 
-def of_changes(operation: Operation, changes: Iterable[Change], declared: Declaration, old: Declaration) -> Finding:
+def of_changes(operation: Operation, changes: Iterable[Change], declared: Declaration) -> Finding:
     fields, hidden = [], []
     for change in changes:
         unknown = holds_unknown(change.new)
         values = [change.old, None if unknown else change.new]
-        if secret := change.secret or declared.is_secret(change.path) or old.is_secret(change.path):
+        if secret := change.secret or declared.is_secret(change.path):
             hidden.append(values)
-        shown = [None, None] if secret else old.scrub(declared.scrub(values))
+        shown = [None, None] if secret else declared.scrub(values)
         if not secret and shown != values:
             hidden.append(values)
         # A refusal is a finding of its own. A change that could have been refused and was not is a replace.
         risk, reason = min(change.risk, Risk.DATA_LOSS), change.reason
         if unknown and risk is not Risk.SAFE:
             risk, reason = Risk.CAUTION, _NOT_KNOWN
-        path = old.scrub(declared.scrub(declared.field(_outside_secrets(change.path, declared, old))))
+        path = declared.scrub(declared.field(change.path))
         field = FieldChange(
             path=path, old=shown[0], new=shown[1], risk=risk, reason=reason, secret=secret, unknown=unknown
         )
@@ -62,8 +62,8 @@ def given(declared: Declaration) -> list[Change]:
     ]
 
 
-def of_refusal(declared: Declaration, messages: Iterable[str], old: Declaration | None = None) -> tuple[str, ...]:
-    return tuple((old or declared).scrub(declared.scrub(each)).removeprefix(f"{declared}: ") for each in messages)
+def of_refusal(declared: Declaration, messages: Iterable[str]) -> tuple[str, ...]:
+    return tuple(declared.scrub(each).removeprefix(f"{declared}: ") for each in messages)
 
 
 def _leaves(shape: Shape | None, value: Any, path: Path, *, secret: bool) -> Iterator[Change]:
@@ -76,13 +76,3 @@ def _leaves(shape: Shape | None, value: Any, path: Path, *, secret: bool) -> Ite
         else:
             inner_shape = shape.value if isinstance(shape, MapOf) else None
             yield from _leaves(inner_shape, inner, (*path, Verbatim(key)), secret=secret)
-
-
-def _outside_secrets(path: Path, *sides: Declaration) -> Path:
-    """The keys of a secret map are a part of the secret."""
-    for index, step in enumerate(path):
-        if isinstance(step, Verbatim) and any(
-            path[:end] in side.options.secrets for side in sides for end in range(1, index + 1)
-        ):
-            return path[:index]
-    return path

@@ -4,9 +4,9 @@ The engine deletes resources last, when every heir has taken over. A set deletes
 not even have been checked. So it also goes by what the SDK read in the program.
 """
 
-from truing.brokers.access import normalised
 from truing.errors import TruingError
 from truing_provider.lifecycle import broker_access
+from truing_provider.lifecycle.broker_identity import places_of
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.kubernetes.cluster import place_of
 from truing_provider.lifecycle.program import DeclaredTopics, Program
@@ -25,7 +25,7 @@ class Heirs:
 
     def exist_for(self, leaving: Recorded) -> bool:
         declared = leaving.declared
-        places = [place_of(leaving.cluster or {}, declared)] if declared.type.kind else broker_access.places(declared)
+        places = [place_of(leaving.cluster or {}, declared)] if declared.type.kind else places_of(leaving)
         return self._run.claimant(places) is not None or any(
             self._may_claim(other, declared) for other in self._by_name.get(declared.name, ())
         )
@@ -43,6 +43,6 @@ class Heirs:
         if leaving.type.kind:
             return other.place == [leaving.namespace]
         try:
-            return not set(normalised(other.place)).isdisjoint(normalised(leaving.inputs["brokers"]))
+            return broker_access.may_be_one_cluster(other.place, leaving.inputs["brokers"])
         except TruingError:
             return True  # its own check will say what is wrong, and the topic is to outlive that

@@ -147,7 +147,7 @@ class Planner:
                 with self._clusters.if_reachable(declared):
                     await self._clusters.chosen(declared.cluster).confirm(recorded.cluster)
         except TruingError as error:
-            raise Refused(old.set.scrub(declared.scrub(f"{declared}: {error}"))) from None
+            raise Refused(declared.following(old.set).scrub(f"{declared}: {error}")) from None
 
     async def _confirm_brokers(self, new: Members, old: Members, recorded: Recorded) -> None:
         """For the topics that join the set, which have no record of a cluster yet."""
