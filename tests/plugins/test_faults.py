@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.plugins.gadgets import FOLDER, GADGETS, is_running, pipeline_of, step
 from tests.reconcile.widgets import condition
 from truing.kube import CONFIG_MAPS
@@ -192,6 +194,17 @@ async def test_no_plugin_outlives_an_operator_that_is_killed(sandbox, here):
             operator.kill()
     await async_eventually(lambda: not any(map(is_running, (plugin, its_child))))
     await async_eventually(lambda: not Path(environment["HOME"]).exists())
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+async def test_no_descendant_outlives_a_guard_that_is_killed(here, number):
+    async with here.operating(pipeline_of(step())):
+        await here.gadget(do=[["pid"], ["spawn"]])
+        plugin, its_child = await here.answer()
+        guard = int(Path(f"/proc/{plugin}/stat").read_text().rpartition(") ")[2].split()[1])
+        assert b"guard.py" in Path(f"/proc/{guard}/cmdline").read_bytes() and is_running(its_child)
+        os.kill(guard, number)
+        await async_eventually(lambda: not any(map(is_running, (plugin, its_child))), 15)
 
 
 async def test_stopping_the_operator_ends_its_plugins(here):

@@ -83,8 +83,15 @@ def test_a_command_takes_its_orphans_with_it(supervisor):
 def test_a_command_does_not_outlive_its_keeper(supervisor):
     with supervisor.spawn(["sh", "-c", "echo $$; exec sleep 600"], stdout=subprocess.PIPE) as process:
         command = int(process.stdout.readline())
-        process.send_signal(signal.SIGKILL)
+        os.kill(process.pid, signal.SIGKILL)
     eventually(lambda: not survivors([command]))
+
+
+def test_sending_sigkill_ends_the_descendants_as_kill_does(supervisor):
+    with supervisor.spawn(["sh", "-c", "setsid sleep 600 & echo $!; wait"], stdout=subprocess.PIPE) as process:
+        descendant = int(process.stdout.readline())
+        process.send_signal(signal.SIGKILL)
+    assert (process.returncode, survivors([descendant])) == (-signal.SIGKILL, set())
 
 
 @pytest.mark.parametrize(

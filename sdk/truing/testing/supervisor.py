@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,8 +23,9 @@ class Process(subprocess.Popen[str]):
 
     log: Path | None = None
 
-    def kill(self) -> None:
-        self.send_signal(keeper.KILL_ALL)
+    def send_signal(self, sig: int) -> None:
+        # A keeper that got SIGKILL itself could end nothing.
+        super().send_signal(keeper.KILL_ALL if sig == signal.SIGKILL else sig)
 
     def stop(self) -> None:
         """Kills the command and its descendants, and returns when they are gone."""

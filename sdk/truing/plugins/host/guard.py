@@ -3,7 +3,8 @@
     python -I -S guard.py DIRECTORY COMMAND...
 
 The host holds this process's standard input, which the kernel closes however the host ends, SIGKILL included.
-DIRECTORY is removed at the end. The exit status is the plugin's, or 128 and the signal's number.
+DIRECTORY is removed at the end; until then its GROUP_FILE names the group, for a host that outlives this process.
+The exit status is the plugin's, or 128 and the signal's number.
 """
 
 import contextlib
@@ -16,16 +17,19 @@ import threading
 import time
 
 GRACE = 2.0
+GROUP_FILE = ".process-group"
 _PR_SET_PDEATHSIG = 1
 
 
-def _start(argv: list[str]) -> int:
+def _start(directory: str, argv: list[str]) -> int:
     if pid := os.fork():
         with contextlib.suppress(OSError):  # whichever of the two comes first makes the group
             os.setpgid(pid, pid)
         return pid
     try:
         os.setpgid(0, 0)
+        with open(f"{directory}/{GROUP_FILE}", "w") as file:  # noqa: PTH123 (pathlib is slow to import)
+            file.write(str(os.getpid()))
         if sys.platform == "linux":  # for the case that the guard itself is killed
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -50,7 +54,7 @@ def _follow_host(plugin: int) -> None:
 
 
 def _guard(directory: str, argv: list[str]) -> int:
-    plugin = _start(argv)
+    plugin = _start(directory, argv)
     threading.Thread(target=_follow_host, args=[plugin], daemon=True).start()
     code = os.waitstatus_to_exitcode(os.waitpid(plugin, 0)[1])
     _send(plugin, signal.SIGKILL)

@@ -145,7 +145,7 @@ class Process(asyncio.SubprocessProtocol):
             wire.PLUGIN_SOCKET: str(self._socket),
             wire.HOST_SOCKET: str(host_socket),
         }
-        self._cleanup.push_async_callback(self._end)
+        self._cleanup.push_async_callback(self._end, directory)
         await asyncio.get_running_loop().subprocess_exec(
             lambda: self,
             *(sys.executable, "-I", "-S", guard.__file__, str(directory), *self._program.argv),
@@ -193,13 +193,16 @@ class Process(asyncio.SubprocessProtocol):
         reason = INVALID_CONFIG if code is codes.INVALID_ARGUMENT else FAILED
         return Failure(reason, f"failed in {method}: {error.details() or code.name}")
 
-    async def _end(self) -> None:
+    async def _end(self, directory: Path) -> None:
         if (transport := self._transport) is None:
             return
         if lifeline := transport.get_pipe_transport(0):
             lifeline.close()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._exited.wait(), guard.GRACE + 10)
+        with contextlib.suppress(OSError, ValueError):  # the file is left only by a guard that was killed, or hangs
+            os.killpg(int((directory / guard.GROUP_FILE).read_text()), signal.SIGKILL)
+        with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._drained.wait(), 1)
         transport.close()
         self._output.close()
