@@ -26,6 +26,7 @@ def test_a_bad_address_is_refused(address):
     ("make", "words"),
     [
         (lambda: BrokerAccess(["ada:hunter2@host:1"]), "must not hold credentials"),
+        (lambda: BrokerAccess(["ada:hunter2,x@host:1"]), "must not hold credentials"),
         (lambda: BrokerAccess(["host:1"], auth=Auth("plain", "ada", "hunter2")), "PLAIN without TLS"),
         (lambda: BrokerAccess(["host:1", "other://host:2"]), "different kinds"),
         (lambda: connect(BrokerAccess(["other://host:2"])), "not a known kind"),

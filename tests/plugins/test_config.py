@@ -120,13 +120,18 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         (ONE % "config: {1: hunter2}", "config"),
         (ONE % "config: {a: !!binary aGk=}", "config"),
         (ONE % "config: {a: .inf}", "config"),
+        (ONE % "env: {A: *hunter2}", "line 1: .*quote"),
+        (ONE % "env: {A: !hunter2 }", "line 1: .*quote"),
+        (ONE % "env: {A: !hunter2!x }", "line 1: .*quote"),
+        (ONE % "config: {a: !!bool hunter2}", "not valid YAML"),
+        (ONE % "config: {a: !!int ''}", "not valid YAML"),
         (ONE % "config: {a: 'hunter2${'}", r"steps\[0\].plugins\[0\].config.a has a template"),
         (MATCHING % "{names: ['{a,b']}", "do not pair up"),
         (MATCHING % ("{names: ['" + "{a,b}" * 40 + "']}"), "more than 256 alternatives"),
         (MATCHING % ("{names: ['" + "{,{,}}" * 400 + "']}"), "more than 1024 characters"),
         (MATCHING % "{labels: 'a b'}", "match.labels"),
     ],
-    ids=range(21),
+    ids=range(26),
 )
 def test_a_bad_steps_file_is_refused_with_the_place_and_no_value(tmp_path, text, words):
     (path := tmp_path / "steps.yaml").write_text(text)

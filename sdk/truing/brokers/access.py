@@ -28,8 +28,7 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        if "@" in text:  # Not quoted, as it may hold a password.
-            raise InvalidAccess("a broker address must not hold credentials: give them as auth")
+        _refuse_credentials(text)
         match = _ADDRESS.fullmatch(text.strip().lower()) if len(text) <= 300 else None
         if match is None or not 0 < int(match["port"]) < 65536:
             raise InvalidAccess(f"{text[:300]!r} is not a broker address: write host:port, with a port from 1 to 65535")
@@ -44,6 +43,11 @@ class Address(NamedTuple):
         return f"{scheme}[{self.host}]:{self.port}" if ":" in self.host else f"{scheme}{self.host}:{self.port}"
 
 
+def _refuse_credentials(text: str) -> None:
+    if "@" in text:  # Not quoted, as it may hold a password.
+        raise InvalidAccess("a broker address must not hold credentials: give them as auth")
+
+
 def normalised(addresses: Iterable[str]) -> tuple[str, ...]:
     """The addresses in one spelling, in order and without repeats. Any of them may be a comma-separated list."""
     return _normalised((addresses,) if isinstance(addresses, str) else tuple(addresses))
@@ -51,6 +55,7 @@ def normalised(addresses: Iterable[str]) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=64)  # Each topic of a set asks several times.
 def _normalised(given: tuple[str, ...]) -> tuple[str, ...]:
+    _refuse_credentials("".join(given))  # Before any is quoted: a comma in a password splits it.
     parsed = dict.fromkeys(Address.parse(part) for text in given for part in text.split(",") if part.strip())
     if not 0 < len(parsed) <= MAX_BROKERS:
         raise InvalidAccess(f"give from 1 to {MAX_BROKERS} broker addresses, not {len(parsed)}")

@@ -1,5 +1,6 @@
 """Reads a YAML or JSON file into a model, strictly."""
 
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,10 @@ from truing.plugins.errors import InvalidConfig
 
 T = TypeVar("T")
 MAX_FILE = 2**20
+
+# An unquoted password that starts with * or ! is taken for one of these, which the parser would name.
+_NAMES_A_VALUE = re.compile(r"(alias|tag|handle) ['\"]")
+_NEEDS_QUOTES = "an unknown alias or tag; quote a value that starts with * or !"
 
 
 class _Loader(yaml.SafeLoader):
@@ -45,8 +50,9 @@ def read_document(path: Path) -> Any:
         raise InvalidConfig(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which could hold a secret
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InvalidConfig(f"{path} is not valid YAML{line}: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
+        problem = _NEEDS_QUOTES if _NAMES_A_VALUE.search(str(error.problem)) else error.problem
+        raise InvalidConfig(f"{path} is not valid YAML{line}: {problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError):  # the last two for a value that misfits its tag
         raise InvalidConfig(f"{path} is not valid YAML, or is nested too deeply") from None
 
 
