@@ -64,6 +64,13 @@ def test_files_load_as_people_save_them(tmp_path, encoding, dump):
         assert (loaded.server, loaded.context) == ("https://here", "2024")
 
 
+@pytest.mark.parametrize("word", ["2024-01-31", "2024-01-31T10:00:00Z", "12:30:45", "0123", "1_000", "0x1F", "2024"])
+def test_an_unquoted_name_or_token_is_read_as_it_is_written(word):
+    text = yaml.safe_dump(json.loads(kubeconfig(name="WORD", user={"token": "WORD"}))).replace("WORD", word)
+    loaded = Connection.load(text)
+    assert (loaded.context, loaded.user.token) == (word, word)
+
+
 def test_the_ca_fingerprint_depends_on_the_certificates_alone():
     def fingerprint(pem):
         data = base64.b64encode(pem.encode()).decode()
@@ -76,7 +83,7 @@ def test_the_ca_fingerprint_depends_on_the_certificates_alone():
 
 BAD = {
     "not valid YAML or JSON .line": "users:\n- user: {token: hunter2\n  x: [",
-    "not valid YAML": "a: 1\nb: !!int hunter2\n",
+    "not valid YAML": "a: 1\nb: !!bool hunter2\n",
     "not a mapping": "hunter2\nhunter2",
     "nested more than": "a: 1\nb: " + "[" * 100 + "]" * 100,
     "clusters must be a list": "clusters: hunter2\nusers: []",

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -123,7 +124,9 @@ def parse(text: str, where: str, directory: Path, *, aliases: bool = True) -> Se
 def _parse_yaml(text: str, where: str, aliases: bool) -> object:
     import yaml
 
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
+    for tag in ("int", "timestamp"):
+        loader.add_constructor(f"tag:yaml.org,2002:{tag}", _as_written)
     try:
         # Looked over first: the loader recurses on nesting, and merged aliases grow exponentially.
         depth = 0
@@ -134,11 +137,16 @@ def _parse_yaml(text: str, where: str, aliases: bool) -> object:
             if not aliases and isinstance(event, yaml.AliasEvent):
                 raise KubeconfigError(f"{where} may not use YAML aliases")
         return yaml.load(text, loader)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
         place = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
     raise KubeconfigError(f"{where} is not valid YAML or JSON{place}")
+
+
+def _as_written(_: object, node: Any) -> object:
+    """YAML 1.1 makes a date of the name 2024-01-31, and other numbers of the passwords 0123 and 12:30."""
+    return int(node.value) if re.fullmatch("0|-?[1-9][0-9]{0,18}", node.value) else node.value
 
 
 def select(documents: list[Section], context: str | None) -> Selection:
