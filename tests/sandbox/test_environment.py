@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from truing.testing.environment import Environment, passphrase
+from truing_provider.lifecycle.kubernetes.clusters import KUBECONFIG_OVERRIDE
 
 AWKWARD = "a b'c\"$(false)`false`\n;"
 ENVIRONMENT = Environment({"KUBECONFIG": AWKWARD}, ["/sandbox/bin"])
@@ -17,6 +18,10 @@ def test_a_command_keeps_the_users_variables_but_not_their_cluster_or_login():
         "NO_PROXY": ".corp,127.0.0.1,localhost,::1",
         "no_proxy": ".corp,127.0.0.1,localhost,::1",
     }
+
+
+def test_an_override_of_the_users_own_cannot_lead_the_provider_to_their_cluster():
+    assert KUBECONFIG_OVERRIDE not in ENVIRONMENT.applied_to({KUBECONFIG_OVERRIDE: "production"})
 
 
 def test_applying_it_twice_changes_nothing_more():

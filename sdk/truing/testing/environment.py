@@ -28,6 +28,7 @@ _REMOVED = (
     "PULUMI_STACK",
     "TRUING_KAFKA",
     "TRUING_KAFKA_SASL",
+    "TRUING_KUBECONFIG",
 )
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
