@@ -60,6 +60,14 @@ def test_a_new_or_changed_schema_is_published_when_install_crds_returns(sandbox,
         assert field in sandbox.kubectl("get", "--raw", f"/openapi/v3/apis/{group}/v1")
 
 
+def test_a_crd_may_hold_any_character(sandbox, namespace):
+    crd, text = widget_crd(f"{namespace}.example"), "\U0001f680 \u00e9 \u2028 \x85"
+    crd["metadata"]["annotations"] = {"note": text}
+    sandbox.install_crds([crd])
+    stored = json.loads(sandbox.kubectl("get", "crd", crd["metadata"]["name"], "-o", "json"))
+    assert stored["metadata"]["annotations"] == {"note": text}
+
+
 def test_a_crd_that_the_server_refuses_is_named_with_the_reason(sandbox):
     with pytest.raises(SandboxError, match=r"CRD widgets\.refused\.example: .*422.*Unsupported value: \"colour\""):
         sandbox.install_crds([widget_crd("refused.example", shade="colour")])

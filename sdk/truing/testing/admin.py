@@ -5,6 +5,7 @@ import json
 import ssl
 from pathlib import Path
 
+from truing.kube import wire
 from truing.kube.resource import Json
 from truing.testing.errors import SandboxError
 
@@ -17,7 +18,7 @@ class Admin:
         self._tls = ssl.create_default_context(cafile=ca)
         self._token = token
 
-    def find(self, path: str, *, accept: str = "application/json", timeout: float = 60) -> bytes | None:
+    def find(self, path: str, *, accept: str = wire.JSON, timeout: float = 60) -> bytes | None:
         """The body at `path`, or None while the server does not serve it, for whatever reason."""
         try:
             status, body = self._send("GET", path, None, {"Accept": accept}, timeout)
@@ -26,19 +27,19 @@ class Admin:
         return body if status == http.client.OK else None
 
     def create(self, path: str, body: Json) -> Json:
-        return self._write("POST", path, body, "application/json")
+        return self._write("POST", path, body, wire.JSON)
 
     def apply(self, path: str, body: Json) -> Json:
         """Server-side apply. It fails on a field that the server does not know."""
         query = "?fieldManager=truing-sandbox&force=true"
-        return self._write("PATCH", path + query, body, "application/apply-patch+yaml")
+        return self._write("PATCH", path + query, body, wire.APPLY_PATCH)
 
     def merge(self, path: str, patch: Json) -> Json:
         """A merge patch. The server drops the fields that it does not know."""
-        return self._write("PATCH", path, patch, "application/merge-patch+json")
+        return self._write("PATCH", path, patch, wire.MERGE_PATCH)
 
     def _write(self, method: str, path: str, body: Json, content_type: str) -> Json:
-        status, text = self._send(method, path, json.dumps(body).encode(), {"Content-Type": content_type}, 60)
+        status, text = self._send(method, path, wire.encode(body, content_type), {"Content-Type": content_type}, 60)
         try:
             answer: Json = json.loads(text)
         except ValueError:

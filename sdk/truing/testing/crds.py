@@ -6,12 +6,13 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import quote
 
-from truing.kube.resource import Json
+from truing.errors import TruingError
+from truing.kube import CRDS, Json
 from truing.testing.admin import Admin
 from truing.testing.errors import SandboxError
 from truing.testing.waiting import eventually
 
-_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_CRDS = CRDS.path()
 _AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 _SERVE_TIMEOUT = 120
 _REPUBLISH_TIMEOUT = 5
@@ -37,7 +38,7 @@ def _apply(admin: Admin, crd: Json) -> Json:
     metadata = {key: value for key, value in crd["metadata"].items() if key in ("name", "labels", "annotations")}
     try:
         new = admin.apply(path, crd | {"metadata": metadata})
-    except SandboxError as error:
+    except TruingError as error:
         raise SandboxError(f"cannot install the CRD {name}: {error}") from None
     if old and _schemas(old) != _schemas(new):
         with suppress(AssertionError):  # not every change to a schema shows in the published one
