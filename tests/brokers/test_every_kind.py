@@ -8,7 +8,7 @@ from tests.brokers.driving import converge, plan_for
 from tests.kafka.shared import ON_ONE_WORKER, shared_kafka, unique
 from truing.brokers import BrokerAccess, BrokerRefused, BrokerUnreachable, ClusterClients
 from truing.testing.broker import StandInBroker
-from truing.testing.control_plane import reserve_port
+from truing.testing.ports import reserve_port
 from truing.testing.rivvend import HOW_TO_INSTALL, RealBroker, find_rivvend
 
 

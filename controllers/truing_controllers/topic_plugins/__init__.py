@@ -3,7 +3,7 @@
 from truing.kinds import RivvenTopic, resource_of
 from truing.kube import Json
 
-_TOPICS = resource_of(RivvenTopic)
+TOPICS = resource_of(RivvenTopic)
 _MANAGE = ["get", "list", "watch", "create", "patch", "delete"]
 
 BUILT_IN = {
@@ -14,9 +14,9 @@ BUILT_IN = {
 
 # Beyond the topic controller's own: the built-ins' children, and the Events that status watching reads.
 PERMISSIONS: tuple[Json, ...] = (
-    {"apiGroups": [_TOPICS.group], "resources": [_TOPICS.plural], "verbs": ["create", "delete"]},
+    {"apiGroups": [TOPICS.group], "resources": [TOPICS.plural], "verbs": ["create", "delete"]},
     {"apiGroups": [""], "resources": ["configmaps"], "verbs": _MANAGE},
     {"apiGroups": [""], "resources": ["events"], "verbs": ["list", "watch"]},
 )
 
-__all__ = ["BUILT_IN", "PERMISSIONS"]
+__all__ = ["BUILT_IN", "PERMISSIONS", "TOPICS"]

@@ -3,7 +3,8 @@
 from truing.brokers.locating import endpoints
 from truing.kinds import RivvenCluster, field, model, resource_of
 from truing.plugins import Plugin, PluginError, Run
-from truing_controllers.topic_plugins.dead_letter import DEAD_LETTER_OF, TOPICS
+from truing_controllers.topic_plugins import TOPICS
+from truing_controllers.topic_plugins.dead_letter import DEAD_LETTER_OF
 
 
 @model()

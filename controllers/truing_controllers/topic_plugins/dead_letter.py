@@ -1,12 +1,12 @@
 """truing.dead-letter: a second topic, for the messages that consumers of the first give up on."""
 
-from truing.kinds import RivvenTopic, field, model, resource_of
+from truing.kinds import RivvenTopic, field, model
 from truing.kinds.metadata import Int64
 from truing.kube import Json
 from truing.plugins import InvalidConfig, Plugin, Run
+from truing_controllers.topic_plugins import TOPICS
 
 DEAD_LETTER_OF = "truing.dev/dead-letter-of"
-TOPICS = resource_of(RivvenTopic)
 _DAY = 86_400_000
 
 

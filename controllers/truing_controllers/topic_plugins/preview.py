@@ -7,9 +7,10 @@ import yaml
 
 from truing.kube import SECRETS, Client, Json
 from truing.plugins.host import Result
+from truing.printing import escaped
 from truing.reconcile import Child, Failed, Key, Stalled
 from truing.reconcile.children import FIELDS_ANNOTATION
-from truing_controllers.topic_plugins.dead_letter import TOPICS
+from truing_controllers.topic_plugins import TOPICS
 from truing_controllers.topic_plugins.steps import TopicSteps
 from truing_controllers.topics import Settings, TopicController
 
@@ -37,7 +38,7 @@ def describe(previews: Previews, *, show_config: bool = False) -> Iterator[str]:
     """The lines to print. An object that would be created or updated is shown as the API server would store it."""
     for key, result in previews.items():
         if not isinstance(result, Result):
-            yield f"{key}: {result.reason}: {_printable(result.message)}"
+            yield f"{key}: {result.reason}: {escaped(result.message)}"
             continue
         yield f"{key}: {', '.join(call.plugin for call in result.calls) or 'no step matches'}"
         for call in result.calls if show_config else ():
@@ -64,7 +65,3 @@ def _shown(child: Child) -> Json:
 
 def _indented(value: Json) -> Iterator[str]:
     return (f"    {line}" for line in yaml.safe_dump(value, width=1000).splitlines())
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -7,8 +7,7 @@ from truing.kube import Json
 from truing.plugins.host import Limits, Pipeline
 from truing.reconcile import Child, Context, Outcome, Progressing, Stalled
 from truing.reconcile.status import conditions_of
-from truing_controllers.topic_plugins import BUILT_IN
-from truing_controllers.topic_plugins.dead_letter import TOPICS
+from truing_controllers.topic_plugins import BUILT_IN, TOPICS
 
 
 class TopicSteps:

@@ -1,19 +1,18 @@
 """Finds the brokers of a RivvenCluster, and the credentials for them."""
 
 import base64
-import ipaddress
-import re
 from collections.abc import Awaitable, Callable
 
 from truing.brokers.access import MAX_BROKERS, Address, Auth, BrokerAccess, Tls, normalised
 from truing.brokers.errors import BrokerUnreachable, InvalidAccess
+from truing.kinds.patterns import DNS_SUBDOMAIN, fits
+from truing.kube.proxies import is_loopback
 from truing.kube.resource import Json
 
 __all__ = ["CLIENT_SECRET", "access_for", "endpoints"]
 
 CLIENT_SECRET = "truing.dev/client-secret"
 
-_SECRET_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _SECRET_KEYS = ("username", "password", "mechanism", "ca.crt", "tls.crt", "tls.key")
 _DEFAULT_REPLICAS = 3
 _DEFAULT_PORT = 9092
@@ -32,7 +31,7 @@ def endpoints(cluster: Json) -> list[str]:
         return replicas if set(found) < set(replicas) else found
     if client := (status.get("endpoints") or {}).get("client", "").strip():
         found = list(normalised(client))
-        is_service = len(found) == 1 and len(replicas) > 1 and not _is_loopback(found[0])
+        is_service = len(found) == 1 and len(replicas) > 1 and not is_loopback(Address.parse(found[0]).host)
         return replicas if is_service or set(found) < set(replicas) else found
     return [] if status.get("readyReplicas") == 0 else replicas
 
@@ -43,14 +42,6 @@ def _replica_addresses(cluster: Json) -> list[str]:
     port = (spec.get("broker") or {}).get("clientPort", _DEFAULT_PORT)
     count = min(spec.get("replicas", _DEFAULT_REPLICAS), MAX_BROKERS + 1)
     return [f"{name}-{index}.{name}-headless.{namespace}.svc.cluster.local:{port}" for index in range(count)]
-
-
-def _is_loopback(address: str) -> bool:
-    host = Address.parse(address).host
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _namespace(cluster: Json) -> str:
@@ -66,7 +57,7 @@ async def access_for(cluster: Json, read_secret: Callable[[str, str], Awaitable[
             raise BrokerUnreachable(f"{title} has no ready broker")
         data: dict[str, str] = {}
         if (name := (cluster["metadata"].get("annotations") or {}).get(CLIENT_SECRET)) is not None:
-            if not _SECRET_NAME.fullmatch(name):
+            if not fits(DNS_SUBDOMAIN, name):
                 raise InvalidAccess(f"{CLIENT_SECRET} must be the bare name of a Secret in namespace {namespace}")
             title += f", Secret {name}"
             data = _decoded(await read_secret(namespace, name))

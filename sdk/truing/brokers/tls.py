@@ -2,19 +2,10 @@
 
 import functools
 import ssl
-import tempfile
-from pathlib import Path
 
 from truing.brokers.access import Tls
 from truing.brokers.errors import InvalidAccess
-
-
-def load_identity(context: ssl.SSLContext, cert: str, key: str) -> None:
-    # The ssl module reads keys from files only. The directory is private and gone at once.
-    with tempfile.TemporaryDirectory() as directory:
-        path = Path(directory, "identity.pem")
-        path.write_text(f"{cert}\n{key}")
-        context.load_cert_chain(path, password="")  # Without a password, OpenSSL would prompt for one.
+from truing.private_files import load_identity
 
 
 @functools.lru_cache(maxsize=32)
@@ -26,7 +17,7 @@ def client_context(tls: Tls) -> ssl.SSLContext:
         raise InvalidAccess("tls.ca holds no certificate that can be read") from None
     if tls.cert and tls.key:
         try:
-            load_identity(context, tls.cert, tls.key)
+            load_identity(context, tls.cert.encode(), tls.key.encode())
         except ssl.SSLError:
             raise InvalidAccess("tls.cert and tls.key are not a certificate and its unencrypted key") from None
     return context

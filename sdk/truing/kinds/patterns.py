@@ -4,10 +4,11 @@ import functools
 import re
 
 from truing.kinds.constraints import Constraints
+from truing.kube.selectors import is_label_key as is_label_key
+from truing.kube.selectors import is_label_value as is_label_value
 
 LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 SUBDOMAIN = rf"{LABEL}(\.{LABEL})*"
-_WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 
 DNS_LABEL = Constraints(
     max_length=63,
@@ -42,12 +43,3 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def fits(constraints: Constraints, text: str) -> bool:
     """Whether the text has the length and pattern of one of the forms above."""
     return len(text) <= (constraints.max_length or len(text)) and matches(constraints.pattern or "", text)
-
-
-def is_label_key(text: str) -> bool:
-    prefix, slash, name = text.rpartition("/")
-    return name != "" and is_label_value(name) and (not slash or fits(DNS_SUBDOMAIN, prefix))
-
-
-def is_label_value(text: str) -> bool:
-    return len(text) <= 63 and matches(f"^({_WORD})?$", text)

@@ -1,10 +1,7 @@
 """The default transport: the official client's ApiClient. It is costly to import, so that waits for a request."""
 
-import contextlib
-import os
 import ssl
-import tempfile
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 
 import aiohttp
 import msgspec
@@ -13,6 +10,7 @@ from kubernetes.aio.client import ApiClient, Configuration
 from truing.kube.connection import Connection
 from truing.kube.errors import KubeconfigError, Unreachable
 from truing.kube.transport import ClientCertificate, NotSent, Request, Response
+from truing.private_files import load_identity
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10)
 
@@ -139,23 +137,7 @@ async def _refuse_redirects(request: aiohttp.ClientRequest, send: aiohttp.Client
 
 
 def _load_certificate(context: ssl.SSLContext, certificate: ClientCertificate) -> None:
-    with _transient_file(certificate.certificate + b"\n" + certificate.key) as path:
-        try:
-            context.load_cert_chain(path, password=b"")  # without one, OpenSSL asks at the terminal
-        except ssl.SSLError:
-            raise KubeconfigError("the client certificate and key are not a matching, unencrypted PEM pair") from None
-
-
-@contextlib.contextmanager
-def _transient_file(content: bytes) -> Iterator[str]:
-    """The ssl module reads keys only by path. On Linux this one is in memory; elsewhere it is private and brief."""
-    if hasattr(os, "memfd_create") and os.access("/proc/self/fd", os.R_OK):
-        with os.fdopen(os.memfd_create("client-key"), "wb") as memory:
-            memory.write(content)
-            memory.flush()
-            yield f"/proc/self/fd/{memory.fileno()}"
-    else:
-        with tempfile.TemporaryDirectory() as private, tempfile.NamedTemporaryFile(dir=private, delete=False) as file:
-            file.write(content)
-            file.close()
-            yield file.name
+    try:
+        load_identity(context, certificate.certificate, certificate.key)
+    except ssl.SSLError:
+        raise KubeconfigError("the client certificate and key are not a matching, unencrypted PEM pair") from None

@@ -8,7 +8,7 @@ import attrs
 
 from truing.kube.errors import KubeError
 
-__all__ = ["Requirement", "Selector", "SelectorError"]
+__all__ = ["Labels", "Requirement", "Selector", "SelectorError", "is_label_key", "is_label_value", "selector_for"]
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
 
@@ -119,6 +119,16 @@ class Selector:
         return ",".join(map(str, self.requirements))
 
 
+Labels = Selector | str | Mapping[str, str] | None
+
+
+def selector_for(labels: Labels) -> Selector:
+    """From the query form, or from labels that must all be there. None matches everything."""
+    if isinstance(labels, Selector):
+        return labels
+    return Selector.parse(labels) if isinstance(labels, str) else Selector.of({"matchLabels": labels})
+
+
 def _expression(expression: Any) -> Requirement:
     if not isinstance(expression, Mapping) or not isinstance(values := expression.get("values") or [], list | tuple):
         raise SelectorError("each of matchExpressions is an object with a key, an operator and a list of values")
@@ -131,10 +141,10 @@ def _expression(expression: Any) -> Requirement:
 
 
 def _requirement(key: Any, operator: Operator, values: Iterable[Any] = ()) -> Requirement:
-    if not isinstance(key, str) or not _is_key(key):
+    if not isinstance(key, str) or not is_label_key(key):
         raise SelectorError(f"{_shown(key)} is not a label key, such as tier or example.com/tier")
     for value in values:
-        if not isinstance(value, str) or (value and not _NAME.fullmatch(value)):
+        if not isinstance(value, str) or not is_label_value(value):
             raise SelectorError(
                 f"{_shown(value)} is not a label value: text of at most 63 letters, digits, '-', '_' and '.', "
                 "with a letter or digit at each end"
@@ -144,7 +154,11 @@ def _requirement(key: Any, operator: Operator, values: Iterable[Any] = ()) -> Re
     return Requirement(key, operator, tuple(sorted(set(values))))
 
 
-def _is_key(key: str) -> bool:
+def is_label_value(value: str) -> bool:
+    return not value or bool(_NAME.fullmatch(value))
+
+
+def is_label_key(key: str) -> bool:
     prefix, slash, name = key.rpartition("/")
     return bool(_NAME.fullmatch(name) and (not slash or (len(prefix) <= 253 and _PREFIX.fullmatch(prefix))))
 

@@ -11,9 +11,10 @@ import grpc
 from truing.kinds import to_json
 from truing.kinds.shape import encode
 from truing.kube import Json, Resource
+from truing.kube.selectors import Labels, selector_for
 from truing.plugins import wire
 from truing.plugins.errors import PluginError, ReadFailed
-from truing.plugins.kinds import Kind, Labels, kind_message, read, selector_text
+from truing.plugins.kinds import Kind, kind_message, read
 from truing.plugins.v1 import plugin_pb2 as pb
 
 C = TypeVar("C")
@@ -76,7 +77,7 @@ class Run(Generic[C]):
     ) -> builtins.list[Json]: ...
     async def list(self, kind: Kind, *, namespace: str | None = None, labels: Labels = "") -> builtins.list[Any]:
         """Objects of the cluster, sorted by key. `namespace="*"` means all of the operator's."""
-        return await self._list(kind, pb.ListRequest(namespace=namespace, labels=selector_text(labels)))
+        return await self._list(kind, pb.ListRequest(namespace=namespace, labels=str(selector_for(labels))))
 
     @overload
     async def owned(self, kind: type[T]) -> builtins.list[T]: ...

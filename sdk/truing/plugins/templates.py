@@ -66,9 +66,9 @@ class _Text:
 class Template:
     """Raises InvalidConfig for a placeholder that cannot be read. `roots` are the names that its paths start with."""
 
-    def __init__(self, config: Json, where: str = "config") -> None:
+    def __init__(self, config: Json) -> None:
         self.roots: set[str] = set()
-        self._tree = self._parsed(config, where)
+        self._tree = self._parsed(config, "config")
 
     def render(self, values: Mapping[str, Any]) -> Json:
         """A string that needs a root which `values` lacks becomes null."""

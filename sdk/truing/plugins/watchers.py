@@ -9,9 +9,10 @@ from typing import Any, Generic, TypeVar
 import attrs
 
 from truing.kube import Json
+from truing.kube.selectors import Labels, selector_for
 from truing.plugins import wire
 from truing.plugins.errors import PluginError
-from truing.plugins.kinds import Kind, Labels, kind_message, selector_text
+from truing.plugins.kinds import Kind, kind_message
 from truing.plugins.v1 import plugin_pb2 as pb
 
 C = TypeVar("C")
@@ -79,7 +80,7 @@ class ObjectWatcher:
         self._reply.secondaries.add(kind=kind_message(kind), name=name, callback=named)
 
     def watch_secondary_by_labels(self, kind: Kind, labels: Labels, callback: Callback, /, **arguments: Any) -> None:
-        if not (selector := selector_text(labels)):
+        if not (selector := str(selector_for(labels))):
             raise PluginError("a secondary's label selector cannot be empty")
         named = _named(self._plugin, callback, arguments)
         self._reply.secondaries.add(kind=kind_message(kind), labels=selector, callback=named)

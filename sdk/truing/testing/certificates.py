@@ -2,6 +2,7 @@
 
 import datetime
 import ipaddress
+import ssl
 from collections.abc import Sequence
 
 import attrs
@@ -9,6 +10,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from truing.private_files import load_identity
 
 __all__ = ["Certificate", "CertificateAuthority", "ServerTls"]
 
@@ -30,6 +33,14 @@ class ServerTls:
     cert: str
     key: str = attrs.field(repr=False)
     client_ca: str | None = None
+
+    def context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        load_identity(context, self.cert.encode(), self.key.encode())
+        if self.client_ca:
+            context.verify_mode = ssl.CERT_REQUIRED
+            context.load_verify_locations(cadata=self.client_ca)
+        return context
 
 
 class CertificateAuthority:

@@ -1,13 +1,12 @@
 """etcd, kube-apiserver and kube-controller-manager, set to start fast and to idle cheaply."""
 
 import socket
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from truing.testing.admin import Admin
 from truing.testing.credentials import Credentials
 from truing.testing.errors import SandboxError
+from truing.testing.ports import reserve_port as reserve_port
 from truing.testing.programs import program
 from truing.testing.supervisor import Process, Supervisor
 
@@ -16,10 +15,6 @@ _PORT_ATTEMPTS = 5
 
 # etcd has no authentication, so it gets a socket in the private directory. It wants a name that looks like host:port.
 _ETCD_SOCKET = "etcd:0"
-
-
-class _PortTaken(SandboxError):
-    pass
 
 
 class ControlPlane:
@@ -44,8 +39,9 @@ class ControlPlane:
             try:
                 self.start_api_server()
                 break
-            except _PortTaken:
-                if not attempts_left:
+            except SandboxError:
+                taken = self._api_server and "address already in use" in self._api_server.last_output(2)
+                if not (taken and attempts_left):
                     raise
         self.write_kubeconfig(self.kubeconfig)
 
@@ -84,7 +80,9 @@ class ControlPlane:
             "--feature-gates=WatchList=false",  # or a watch with bookmarks is taken for a streamed list, and refused
         )
         paths = "/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"
-        _await_start("kube-apiserver", self._api_server, lambda: all(self.admin.find(p, timeout=2) for p in paths))
+        self._api_server.await_ready(
+            "kube-apiserver", lambda: all(self.admin.find(path, timeout=2) for path in paths), _START_TIMEOUT
+        )
 
     def stop_api_server(self) -> None:
         for process in (self._controllers, self._api_server):
@@ -121,29 +119,8 @@ class ControlPlane:
             "--heartbeat-interval=100",
             "--election-timeout=500",
         )
-        _await_start("etcd", etcd, (self._supervisor.directory / _ETCD_SOCKET).exists)
+        etcd.await_ready("etcd", (self._supervisor.directory / _ETCD_SOCKET).exists, _START_TIMEOUT)
 
     def _serve(self, name: str, *flags: str) -> Process:
         # None of the user's variables: ETCD_* would be read as flags, and proxies must not be used.
         return self._supervisor.serve(name, [program(name), *flags], {})
-
-
-def reserve_port() -> socket.socket:
-    """Binds a free port without listening. The kernel then gives it to nobody, and a server can still name it."""
-    reservation = socket.socket()
-    reservation.bind(("127.0.0.1", 0))
-    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    return reservation
-
-
-def _await_start(name: str, process: Process, is_ready: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + _START_TIMEOUT
-    while not is_ready():
-        if (code := process.poll()) is not None:
-            output = process.last_output()
-            error = _PortTaken if "address already in use" in process.last_output(2) else SandboxError
-            raise error(f"{name} ended with status {code} while starting. Its last output:\n{output}")
-        if time.monotonic() > deadline:
-            process.stop()
-            raise SandboxError(f"{name} was not ready in {_START_TIMEOUT} s. Its last output:\n{process.last_output()}")
-        time.sleep(0.05)

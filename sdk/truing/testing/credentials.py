@@ -32,17 +32,21 @@ class Credentials:
         else:
             issued = self._authority.issue(user, hosts=())
             proof = {"client-certificate-data": _base64(issued.cert), "client-key-data": _base64(issued.key)}
-        cluster = {"server": server, "certificate-authority-data": _base64(self._authority.pem)}
-        context = {"cluster": "sandbox", "user": user} | ({"namespace": namespace} if namespace else {})
-        config = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "sandbox",
-            "clusters": [{"name": "sandbox", "cluster": cluster}],
-            "users": [{"name": user, "user": proof}],
-            "contexts": [{"name": "sandbox", "context": context}],
-        }
-        return json.dumps(config, indent=2)
+        return kubeconfig_text("sandbox", server, self._authority.pem, user, proof, namespace)
+
+
+def kubeconfig_text(name: str, server: str, ca: str, user: str, proof: dict[str, str], namespace: str | None) -> str:
+    """With one cluster and one context, both called `name`."""
+    context = {"cluster": name, "user": user} | ({"namespace": namespace} if namespace else {})
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": name,
+        "clusters": [{"name": name, "cluster": {"server": server, "certificate-authority-data": _base64(ca)}}],
+        "users": [{"name": user, "user": proof}],
+        "contexts": [{"name": name, "context": context}],
+    }
+    return json.dumps(config, indent=2)
 
 
 def _base64(text: str) -> str:

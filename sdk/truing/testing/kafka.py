@@ -2,19 +2,18 @@
 
 import base64
 import contextlib
+import functools
 import re
 import secrets
 import shutil
-import time
-import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
 from truing.testing.certificates import ServerTls
-from truing.testing.control_plane import reserve_port
 from truing.testing.errors import SandboxError
 from truing.testing.kafka_jars import MAX_KAFKA_BROKERS, kafka_jars, missing_for_kafka
+from truing.testing.ports import HOST, port_for
 from truing.testing.supervisor import Process, Supervisor
 
 __all__ = ["USERS", "KafkaCluster", "missing_for_kafka"]
@@ -23,7 +22,6 @@ USERS = {"alice": "alice-secret", "bob": "bob-secret"}
 
 Listener = Literal["PLAINTEXT", "SASL_PLAINTEXT", "SSL", "SASL_SSL"]
 
-_HOST = "127.0.0.1"
 _START_SECONDS = 180
 _STARTED = "Kafka Server started"
 _SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
@@ -84,15 +82,15 @@ class KafkaCluster:
         self.cluster_id = base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")
         self._users, self._tls, self._settings = dict(users), tls, dict(settings or {})
         listeners = ["PLAINTEXT", "SASL_PLAINTEXT", *(["SSL", "SASL_SSL"] if tls else [])]
-        self._ports = {node: {name: self._port() for name in listeners} for node in range(1, nodes + 1)}
-        self._controller = f"{_HOST}:{self._port()}"
+        self._ports = {node: {name: port_for(self) for name in listeners} for node in range(1, nodes + 1)}
+        self._controller = f"{HOST}:{port_for(self)}"
         self._supervisor: Supervisor | None = None
         self._commands: dict[int, list[str]] = {}
         self._processes: dict[int, Process] = {}
 
     def addresses(self, listener: Listener = "PLAINTEXT") -> list[str]:
         """Each broker's `kafka://host:port` for one way of connecting."""
-        return [f"kafka://{_HOST}:{ports[listener]}" for ports in self._ports.values()]
+        return [f"kafka://{HOST}:{ports[listener]}" for ports in self._ports.values()]
 
     def start(self) -> None:
         """Returns once every broker serves. If it fails, nothing is left running."""
@@ -147,13 +145,8 @@ class KafkaCluster:
     def _serve(self, supervisor: Supervisor, node: int) -> None:
         self._processes[node] = supervisor.serve(f"kafka-{node}", self._commands[node], {})
 
-    def _port(self) -> int:
-        reservation = reserve_port()
-        weakref.finalize(self, reservation.close)
-        return int(reservation.getsockname()[1])
-
     def _prepare(self, node: int, directory: Path) -> Path:
-        served = [f"{name}://{_HOST}:{port}" for name, port in self._ports[node].items()]
+        served = [f"{name}://{HOST}:{port}" for name, port in self._ports[node].items()]
         protocols = ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in self._ports[node])]
         data = directory / f"data-{node}"
         settings: dict[str, object] = {
@@ -201,20 +194,16 @@ class KafkaCluster:
         for name, password in self._users.items():
             argv += [f"--add-scram={mechanism}=[name={name},password={password}]" for mechanism in _SCRAM]
         process = supervisor.serve("kafka-format", argv, {})
-        if process.wait():
-            raise _failure("could not format its storage", process)
+        if not process.wait():
+            return
+        if "UnsupportedClassVersionError" in (output := process.last_output(30)):
+            raise SandboxError("Kafka needs Java 17 or later, and the `java` on PATH is older")
+        raise SandboxError(f"Kafka could not format its storage. Its last output:\n{output}")
 
     def _await_started(self) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while waiting := [each for each in self._processes.values() if _STARTED not in each.last_output(10_000)]:
-            if ended := next((each for each in self._processes.values() if each.poll() is not None), None):
-                raise _failure("ended while starting", ended)
-            if time.monotonic() > deadline:
-                raise _failure(f"did not start within {_START_SECONDS} s", waiting[0])
-            time.sleep(0.1)
+        for node, process in self._processes.items():  # The controller comes first, and the others wait for it.
+            process.await_ready(f"Kafka's broker {node}", functools.partial(_has_started, process), _START_SECONDS)
 
 
-def _failure(what: str, process: Process) -> SandboxError:
-    if "UnsupportedClassVersionError" in (output := process.last_output(30)):
-        return SandboxError("Kafka needs Java 17 or later, and the `java` on PATH is older")
-    return SandboxError(f"Kafka {what}. Its last output:\n{output}")
+def _has_started(process: Process) -> bool:
+    return _STARTED in process.last_output(10_000)

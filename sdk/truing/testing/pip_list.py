@@ -1,7 +1,7 @@
 """Prints what `pip list --verbose --format json` would for Pulumi's packages.
 
 Pulumi's language host asks pip on every run, to find the plugins that a program needs. That takes longer than a small
-program does, and fails in an environment that has no pip.
+program does, and fails in an environment that has no pip. The sandbox's `python-for-pulumi` launcher runs this instead.
 """
 
 import json

@@ -4,15 +4,13 @@ import contextlib
 import shutil
 import socket
 import subprocess
-import time
-import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 from truing.testing.certificates import ServerTls
-from truing.testing.control_plane import reserve_port
 from truing.testing.errors import SandboxError
+from truing.testing.ports import HOST, port_for
 from truing.testing.programs import cache_directory
 from truing.testing.supervisor import Process, Supervisor
 
@@ -21,7 +19,6 @@ __all__ = ["HOW_TO_INSTALL", "RealBroker", "TlsUnavailable", "find_rivvend"]
 VERSION = "0.0.22"
 HOW_TO_INSTALL = f"cargo install rivvend --version {VERSION} --features tls --root ~/.cache/truing/rivvend-{VERSION}"
 
-_HOST = "127.0.0.1"
 # Left out, these listen on every interface, or on the port after the client's.
 _BIND_OPTIONS = ("--bind", "--api-bind", "--cluster-bind", "--metrics-bind")
 _START_SECONDS = 120
@@ -61,14 +58,10 @@ class RealBroker:
             *([] if require_auth else ["--no-require-auth"]),
             *options,
         ]
-        self._ports: dict[str, int] = {}
-        for option in _BIND_OPTIONS:
-            reservation = reserve_port()
-            weakref.finalize(self, reservation.close)
-            self._ports[option] = reservation.getsockname()[1]
-        self.address = f"{_HOST}:{self._ports['--bind']}"
-        self.api_address = f"{_HOST}:{self._ports['--api-bind']}"
-        self.cluster_address = f"{_HOST}:{self._ports['--cluster-bind']}"
+        self._ports = {option: port_for(self) for option in _BIND_OPTIONS}
+        self.address = f"{HOST}:{self._ports['--bind']}"
+        self.api_address = f"{HOST}:{self._ports['--api-bind']}"
+        self.cluster_address = f"{HOST}:{self._ports['--cluster-bind']}"
         self._running: tuple[Supervisor, Process] | None = None
 
     def start(self) -> None:
@@ -77,7 +70,7 @@ class RealBroker:
             return
         if (program := find_rivvend()) is None:
             raise SandboxError(f"rivvend is not installed; install it with: {HOW_TO_INSTALL}")
-        binds = [f"{option}={_HOST}:{port}" for option, port in self._ports.items()]
+        binds = [f"{option}={HOST}:{port}" for option, port in self._ports.items()]
         supervisor = Supervisor()
         try:
             argv = [str(program), *binds, *self._options, *self._tls_options(supervisor.directory)]
@@ -129,13 +122,14 @@ class RealBroker:
         return options
 
     def _await_listening(self, process: Process) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while process.poll() is None and time.monotonic() < deadline:
+        def listens() -> bool:
             with socket.socket() as probe:
-                if probe.connect_ex((_HOST, self._ports["--bind"])) == 0:
-                    return
-            time.sleep(0.02)
-        if "CryptoProvider" in process.last_output():
-            raise TlsUnavailable(f"rivvend {VERSION} panics when TLS is on: its crate enables two rustls providers")
-        what = f"did not listen within {_START_SECONDS} s" if process.poll() is None else "ended while starting"
-        raise SandboxError(f"rivvend {what}. Its last output:\n{process.last_output()}")
+                return probe.connect_ex((HOST, self._ports["--bind"])) == 0
+
+        try:
+            process.await_ready("rivvend", listens, _START_SECONDS)
+        except SandboxError:
+            if "CryptoProvider" not in process.last_output():
+                raise
+            message = f"rivvend {VERSION} panics when TLS is on: its crate enables two rustls providers"
+            raise TlsUnavailable(message) from None

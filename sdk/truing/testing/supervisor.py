@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from truing.testing import keeper
+from truing.testing.errors import SandboxError
 
 Argument = str | os.PathLike[str]
 
@@ -31,6 +33,20 @@ class Process(subprocess.Popen[str]):
         """Kills the command and its descendants, and returns when they are gone."""
         self.kill()
         self.wait()
+
+    def await_ready(self, name: str, is_ready: Callable[[], object], timeout: float) -> None:
+        """Raises SandboxError, with the end of its log, if the server ends or takes too long. It is then gone."""
+        deadline = time.monotonic() + timeout
+        while not is_ready():
+            if (code := self.poll()) is not None:
+                what = f"ended with status {code} while starting"
+            elif time.monotonic() > deadline:
+                self.stop()
+                what = f"was not ready in {timeout:g} s"
+            else:
+                time.sleep(0.05)
+                continue
+            raise SandboxError(f"{name} {what}. Its last output:\n{self.last_output()}")
 
     def last_output(self, lines: int = 15) -> str:
         """The end of a server's log."""

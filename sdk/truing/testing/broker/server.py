@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING, Any, Self
 from truing.brokers.rivven import codec
 from truing.brokers.rivven import messages as wire
 from truing.brokers.rivven.postcard import Malformed, Truncated
-from truing.brokers.tls import load_identity
 from truing.testing.broker.login import Login
 from truing.testing.broker.store import Refused, Store
+from truing.testing.ports import HOST
 
 if TYPE_CHECKING:
     from truing.testing.certificates import ServerTls
 
-_HOST = "127.0.0.1"
 _MAX_CONNECTIONS = 100
 _MAX_LOGGED = 500_000
 _RATE_LIMITED = wire.Error("RATE_LIMIT_EXCEEDED: Too many requests")
@@ -42,7 +41,9 @@ class StandInBroker:
         """What was received, oldest first. Past half a million, the older half is dropped."""
         self.connections = 0
         """How many were accepted, in all."""
-        self._context = _server_context(tls) if tls else None
+        self._context = tls.context() if tls else None
+        if self._context:
+            self._context.minimum_version = ssl.TLSVersion.TLSv1_3
         self._users = users
         self._idle_timeout = idle_timeout
         self._rate_limit = rate_limit
@@ -62,7 +63,7 @@ class StandInBroker:
     def address(self) -> str:
         if not self._port:
             raise RuntimeError("the broker has no address until it is started")
-        return f"{_HOST}:{self._port}"
+        return f"{HOST}:{self._port}"
 
     @property
     def writes(self) -> list[wire.Request[Any]]:
@@ -80,7 +81,7 @@ class StandInBroker:
         if self._accepting:
             return
         self._release_port()
-        listener = socket.create_server((_HOST, self._port), backlog=256)
+        listener = socket.create_server((HOST, self._port), backlog=256)
         self._port = listener.getsockname()[1]
         stopper, stopped = socket.socketpair()
         thread = threading.Thread(target=self._accept, args=(listener, stopped), name="stand-in broker", daemon=True)
@@ -108,7 +109,7 @@ class StandInBroker:
         self._release_port = weakref.finalize(self, reservation.close)
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         with contextlib.suppress(OSError):
-            reservation.bind((_HOST, self._port))
+            reservation.bind((HOST, self._port))
 
     def kill(self) -> None:
         """The same as `stop`, so that either kind of broker can be ended at once."""
@@ -244,7 +245,7 @@ class StandInBroker:
                 mismatch = f"Version mismatch: client={version}, server={wire.PROTOCOL_VERSION}"
                 return wire.HandshakeResult(wire.PROTOCOL_VERSION, fits, "OK" if fits else mismatch)
             case wire.GetClusterMetadata():
-                return wire.ClusterMetadata("stand-in", [wire.BrokerInfo("stand-in", _HOST, self._port, None)], [])
+                return wire.ClusterMetadata("stand-in", [wire.BrokerInfo("stand-in", HOST, self._port, None)], [])
         try:
             return self._store.answer(request)
         except Refused as refusal:
@@ -265,13 +266,3 @@ def _parse_failure(error: Malformed, frame: bytes) -> str:
     if isinstance(error, Truncated):
         return "Hit the end of buffer, expected more data"
     return "Serde Deserialization Error"
-
-
-def _server_context(tls: "ServerTls") -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.minimum_version = ssl.TLSVersion.TLSv1_3
-    load_identity(context, tls.cert, tls.key)
-    if tls.client_ca:
-        context.verify_mode = ssl.CERT_REQUIRED
-        context.load_verify_locations(cadata=tls.client_ca)
-    return context

@@ -4,19 +4,17 @@ It injects only answers that a real server could give to that request.
 """
 
 import asyncio
-import base64
 import functools
 import json
 import re
 import secrets
-import ssl
 from collections.abc import AsyncIterable, AsyncIterator
 
 from aiohttp import ClientError, web
 
-from truing.brokers.tls import load_identity
 from truing.kube import Connection, KubeError
 from truing.testing.certificates import CertificateAuthority
+from truing.testing.credentials import kubeconfig_text
 from truing.testing.faults.injector import Fault, Injector
 from truing.testing.faults.upstream import Upstream, end_to_end
 
@@ -45,26 +43,12 @@ class ApiProxy:
 
     async def start(self) -> str:
         """The kubeconfig that leads here."""
-        authority, tls = CertificateAuthority("Truing fault proxy"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        issued = authority.issue("fault proxy")
-        load_identity(tls, issued.cert, issued.key)
+        authority = CertificateAuthority("Truing fault proxy")
+        tls = authority.server_tls().context()
         self._server = web.Server(self._answer, handler_cancellation=True, access_log=None)
         self._listener = await asyncio.get_running_loop().create_server(self._server, "127.0.0.1", 0, ssl=tls)
-        cluster = {
-            "server": f"https://127.0.0.1:{self._listener.sockets[0].getsockname()[1]}",
-            "certificate-authority-data": base64.b64encode(authority.pem.encode()).decode(),
-        }
-        context = {"cluster": "faults", "user": "faults", "namespace": self._connection.namespace}
-        return json.dumps(
-            {
-                "apiVersion": "v1",
-                "kind": "Config",
-                "current-context": "faults",
-                "clusters": [{"name": "faults", "cluster": cluster}],
-                "users": [{"name": "faults", "user": {"token": self._token}}],
-                "contexts": [{"name": "faults", "context": context}],
-            }
-        )
+        server, proof = f"https://127.0.0.1:{self._listener.sockets[0].getsockname()[1]}", {"token": self._token}
+        return kubeconfig_text("faults", server, authority.pem, "faults", proof, self._connection.namespace)
 
     def sever(self) -> None:
         for connection in self._server.connections:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import aiohttp
 from yarl import URL
 
-from truing.brokers.tls import load_identity
 from truing.kube import Connection
 from truing.kube.credentials import Credentials
 from truing.kube.transport import ClientCertificate
+from truing.private_files import load_identity
 
 _HOP_HEADERS = {"accept-encoding", "authorization", "connection", "content-length", "host", "transfer-encoding"}
 
@@ -54,6 +54,6 @@ class Upstream:
             if self._connection.insecure:
                 context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
             if certificate:
-                load_identity(context, certificate.certificate.decode(), certificate.key.decode())
+                load_identity(context, certificate.certificate, certificate.key)
             self._contexts[certificate] = context
         return self._contexts[certificate]
