@@ -54,12 +54,12 @@ def run(scale: float) -> Report:
     with new_sandbox() as sandbox:
         idle, cases = asyncio.run(_measure(sandbox, scale))
     targets = []
-    for name, small, large in (("Topics", *cases[:2]), ("Rules", *cases[2:4])):
+    for name, small, large in (("Topics", cases[0], cases[1]), ("Rules", cases[2], cases[3])):
         for measure, little, much in zip(_MEASURES, idle.excess(small), idle.excess(large), strict=True):
             growth = much / little if little > 0 else float("inf")  # a load too small to measure proves nothing
             targets.append(Target(f"{name}: growth of {measure}", growth, at_most=GROWTH))
-    columns = ("Wall s to Ready", "Wall s to restart", "Descriptors", "Disk MB")
-    columns += ("Scrape MB", "Scrape CPU s", "Longest probe in a scrape, s")
+    columns = ["Wall s to Ready", "Wall s to restart", "Descriptors", "Disk MB"]
+    columns += ["Scrape MB", "Scrape CPU s", "Longest probe in a scrape, s"]
     rows: list[tuple[object, ...]] = [
         ("Idle, whole", idle.starting_cpu, idle.resting_cpu, idle.starting_cpu, idle.megabytes, idle.megabytes)
         + ("",) * len(columns)

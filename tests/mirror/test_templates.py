@@ -11,7 +11,7 @@ from truing.kube import CONFIG_MAPS, SECRETS
 from truing_controllers.mirror.collection import Change, Identity
 from truing_controllers.mirror.errors import InvalidConfig
 from truing_controllers.mirror.messages import Messages
-from truing_controllers.mirror.placement import Placement, folder_path, nested
+from truing_controllers.mirror.placement import Placement, folder_path
 from truing_controllers.mirror.template import MAX_OUTPUT
 
 
@@ -53,9 +53,9 @@ def test_no_name_or_label_leaves_the_folder(name, label):
 
 
 def test_folders_are_nested_by_whole_segments():
-    assert nested(folder_path("."), "a")
-    assert nested("a/b", folder_path("./a/"))
-    assert not nested("a", "ab")
+    assert (folder_path("."), folder_path("./a/")) == ("", "a")
+    with pytest.raises(InvalidConfig, match="longer than 4096 bytes"):
+        folder_path("a/" * 2049)
 
 
 @pytest.mark.parametrize(

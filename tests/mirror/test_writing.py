@@ -335,3 +335,12 @@ async def test_a_stray_document_without_a_namespace_is_pruned_only_if_none_state
     origin.commit({"live/stray.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: stray\n"})
     await mirror.run(serialize_namespace=setting, prune="Always")
     assert (origin.files() == {}) == pruned
+
+
+async def test_a_directory_is_forgotten_with_its_last_file(mirror, origin):
+    mirror.put("a")
+    mirror.put("b")
+    await mirror.run(placement=Placement(default="{name}/object.yaml"))
+    mirror.delete("a")
+    await mirror.commits(2)
+    assert set(mirror.folder.index.directories) == {"live", "live/b"}

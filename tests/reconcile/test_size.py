@@ -1,13 +1,19 @@
 """What keeps an operator with many objects and many watches small and responsive."""
 
+import asyncio
+import json
 import subprocess
 import sys
 
 from prometheus_client import CollectorRegistry, Counter, generate_latest
 
+from truing.kube import CONFIG_MAPS, NAMESPACES, Response, Selector
+from truing.reconcile import Cache
 from truing.reconcile.condition_gauge import ConditionGauge
 from truing.reconcile.exposition import exposition
+from truing.reconcile.listing import LISTS_AT_ONCE, list_in_turn
 from truing.reconcile.objects import Entry
+from truing.testing.waiting import async_eventually
 
 
 class Conditions:
@@ -52,3 +58,41 @@ tune_process()
 print(resource.getrlimit(resource.RLIMIT_NOFILE)[0], asyncio.run(buffer()))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["512", "32768"]
+
+
+async def test_many_lists_leave_room_for_other_requests(namespace, client, tap):
+    async def hold_lists(request):
+        if "configmaps" in request.url:
+            await released.wait()
+
+    released, tap.answer = asyncio.Event(), hold_lists
+    caches = [Cache(client, CONFIG_MAPS, namespaces=namespace) for _ in range(40)]
+    for cache in caches:
+        cache.start()
+    try:
+        await async_eventually(lambda: len(tap.requests) >= LISTS_AT_ONCE)
+        await asyncio.wait_for(client.get(NAMESPACES, namespace), 20)
+        assert len(tap.reads("configmaps", watch=False)) == LISTS_AT_ONCE
+        released.set()
+        await async_eventually(lambda: all(cache.synced for cache in caches))
+    finally:
+        await asyncio.gather(*(cache.stop() for cache in caches))
+
+
+async def test_a_list_drops_managed_fields_and_starts_again_if_its_token_expires(here, client, tap):
+    async def expire(request):
+        if "continue=" in request.url:
+            return Response(410, {}, json.dumps({"kind": "Status", "code": 410, "reason": "Expired"}))
+        if "limit=" in request.url:
+            return Response(
+                200, {}, json.dumps({"metadata": {"continue": "x"}, "items": [{"metadata": {"name": "x"}}]})
+            )
+        return None
+
+    await here.config_map("a", k="v")
+    (item,) = (await list_in_turn(client, CONFIG_MAPS, here.name, Selector(), None)).items
+    assert "managedFields" in (await client.get(CONFIG_MAPS, "a", namespace=here.name))["metadata"]
+    assert "managedFields" not in item["metadata"]
+    tap.answer = expire
+    (item,) = (await list_in_turn(client, CONFIG_MAPS, here.name, Selector(), None)).items
+    assert item["metadata"]["name"] == "a"

@@ -18,7 +18,7 @@ import attrs
 from truing_controllers.mirror.editing import Editor, Edits
 from truing_controllers.mirror.errors import GitFailed, MirrorError
 from truing_controllers.mirror.folder import Batch, Folder
-from truing_controllers.mirror.placement import nested
+from truing_controllers.mirror.overlap import Holders
 from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.repository import Committer, Repository, list_heads
 
@@ -211,13 +211,12 @@ class Branch:
 
     def _writable(self) -> list[Folder]:
         """Folders overlap only for a moment, while one hands over to another. Then they take turns."""
-        chosen: list[Folder] = []
+        chosen: Holders[Folder] = Holders()
         for folder in sorted(self._folders, key=lambda folder: (not folder.closing, folder.due_at())):
             index = folder.index
-            is_free = not any(nested(index.folder, other.index.folder) for other in chosen)
-            if is_free and index.loaded and index.commit == self._base:
-                chosen.append(folder)
-        return chosen
+            if index.loaded and index.commit == self._base and not chosen.first_overlapping(index.folder):
+                chosen.add(index.folder, folder)
+        return list(chosen)
 
     async def _write(self, access: Access, expected: str | None) -> None:
         clock = asyncio.get_running_loop().time

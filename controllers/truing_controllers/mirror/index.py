@@ -1,6 +1,7 @@
 """Which document is in which file of a folder. A file is read again only when its blob has changed."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -31,7 +32,8 @@ class Index:
         self.commit: str | None = None
         self.loaded = False
         self.files: dict[str, Indexed] = {}
-        self.directories: set[str] = set()
+        self.directories: Counter[str] = Counter()
+        """How many files are below each."""
         self.kustomizations: dict[str, bool] = {}
         """Whether each one changes what it lists, so that the files are not the objects."""
         self.places: dict[Identity, tuple[str, ...]] = {}
@@ -62,7 +64,6 @@ class Index:
             self.put(path, file)
             if transforms is not None:
                 self.kustomizations[path] = transforms
-        self.directories = entries.keys() - files.keys()
         self.commit, self.loaded = commit, True
         return {identity for identity in touched if identity}
 
@@ -72,6 +73,10 @@ class Index:
         for identity in filter(None, set(old.identities if old else ())):
             if others := tuple(place for place in self.places.pop(identity) if place != path):
                 self.places[identity] = others
+        for directory in parents(path) if old else ():
+            self.directories[directory] -= 1
+            if not self.directories[directory]:
+                del self.directories[directory]
         if file:
             self.files[path] = file
             self.directories.update(parents(path))

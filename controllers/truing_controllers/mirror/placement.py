@@ -20,6 +20,7 @@ _TYPE_KEY = re.compile(r"([a-z0-9.-]+/)?[a-z0-9]+/[a-z0-9.-]+")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.:@+=,-]|\A[.-]|\.\Z")
 _FORBIDDEN_SEGMENT = re.compile(r"\.\.|(\.git|git~1)[. ]*(:.*)?|.*[\x00-\x1f\x7f\\].*", re.IGNORECASE | re.DOTALL)
 _LONGEST_SEGMENT = 255
+_LONGEST_PATH = 4096  # no checkout could hold more
 _SUFFIX = re.compile(r"(\.sops)?\.ya?ml\Z")
 
 
@@ -30,13 +31,9 @@ def folder_path(path: str) -> str:
         raise InvalidConfig(f"the path {path!r} must be relative, without .., .git, backslashes or control characters")
     if any(len(segment.encode()) > _LONGEST_SEGMENT for segment in segments):
         raise InvalidConfig(f"no segment of the path may be longer than {_LONGEST_SEGMENT} bytes")
-    return "/".join(segments)
-
-
-def nested(first: str, second: str) -> bool:
-    """Whether two results of `folder_path` are one folder, or one lies in the other."""
-    short, long = sorted((first, second), key=len)
-    return not short or f"{long}/".startswith(f"{short}/")
+    if len((plain := "/".join(segments)).encode()) > _LONGEST_PATH:
+        raise InvalidConfig(f"the path may not be longer than {_LONGEST_PATH} bytes")
+    return plain
 
 
 @attrs.frozen

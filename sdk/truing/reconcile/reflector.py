@@ -15,6 +15,7 @@ import attrs
 from truing.kube import ApiError, Client, Forbidden, Gone, Json, KubeError, NotFound, Resource, Selector, TimedOut
 from truing.reconcile.backoff import Backoff
 from truing.reconcile.errors import ReconcileError, WatchFailed
+from truing.reconcile.listing import list_in_turn
 from truing.reconcile.objects import log, qualified, version_of
 from truing.reconcile.store import Place, Store
 
@@ -116,9 +117,7 @@ class Reflector:
     async def _list(self) -> None:
         scope = self._scope
         self._ahead.clear()  # a list that starts now shows every write that has been answered
-        listing = await self._client.list(
-            scope.resource, namespace=self._namespace, label_selector=scope.labels, field_selector=scope.fields
-        )
+        listing = await list_in_turn(self._client, scope.resource, self._namespace, scope.labels, scope.fields)
         listed = {(raw["metadata"].get("namespace", ""), raw["metadata"]["name"]): raw for raw in listing.items}
         self._version, self._must_list = listing.resource_version, False
         self._ahead = {
