@@ -6,10 +6,7 @@ import pkgutil
 import click
 
 from truing.errors import TruingError
-from truing_cli import commands
-
-# The optional dependencies, each with the extra that brings it.
-_EXTRAS = dict.fromkeys(("bcrypt", "cryptography", "prometheus_client", "pyrage", "rattler"), "all")
+from truing_cli import commands, extras
 
 
 class _Commands(click.Group):
@@ -32,11 +29,9 @@ class _Commands(click.Group):
             error.show()
             ctx.exit(1)  # click's own 2 is kept for a refused change
         except ModuleNotFoundError as error:
-            if (extra := _EXTRAS.get(error.name or "")) is None:
+            if (error.name or "").partition(".")[0] not in extras.MODULES["operator"]:
                 raise
-            raise click.ClickException(
-                f"this command needs {error.name}: install pulumi-truing again with the extra [{extra}]"
-            ) from None
+            raise click.ClickException(str(extras.missing("operator"))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from truing_cli import extras
+
 _OPTIONS = (
     click.option("--brokers", type=int, default=1, show_default=True, metavar="N", help="How many brokers to run."),
     click.option("--real-brokers", is_flag=True, help="Run rivvend in place of the stand-in brokers."),
@@ -48,6 +50,7 @@ def run(argv: tuple[str, ...], **options: Any) -> None:
     """Run CMD against a fresh sandbox, and exit with its status."""
     if not argv or not argv[0]:
         raise click.UsageError("give a command to run, as in: truing sandbox run -- kubectl get namespaces")
+    extras.require_sandbox()
     from truing.testing import Sandbox
     from truing.testing.foreground import run_in_foreground
 
@@ -64,6 +67,7 @@ def run(argv: tuple[str, ...], **options: Any) -> None:
 @_sandbox_options
 def up(**options: Any) -> None:
     """Start a sandbox in the background."""
+    extras.require_sandbox()
     _tell_of(_background().up(**options))
     click.echo('Sandbox ready. Use it with: eval "$(truing sandbox env)"', err=True)
 
