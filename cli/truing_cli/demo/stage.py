@@ -31,8 +31,8 @@ class Stage:
         self._console.print()
         self._console.rule(f"[bold]{self._scenes}. {title}", align="left")
 
-    def say(self, text: str) -> None:
-        self._console.print(text, markup=False, highlight=False, soft_wrap=True)
+    def say(self, text: str, *, style: str | None = None) -> None:
+        self._console.print(text, style=style, markup=False, highlight=False, soft_wrap=True)
 
     def write_program(self, program: str) -> None:
         """Shows the first program whole, and each later one as an edit."""
@@ -49,7 +49,7 @@ class Stage:
     def run(self, command: str, *, env: Mapping[str, str] | None = None, fails_with: str | None = None) -> None:
         """Raises unless the command succeeds, or fails with the expected words."""
         settings = [f"{name}={shlex.quote(value)}" for name, value in (env or {}).items()]
-        self._console.print(f"\n$ {' '.join([*settings, command])}", style="bold cyan", markup=False, highlight=False)
+        self.say(f"\n$ {' '.join([*settings, command])}", style="bold cyan")
         with self._console.status("running"):
             result = self.sandbox.run(
                 *shlex.split(command), cwd=self._folder, env=self._env | dict(env or {}), check=False

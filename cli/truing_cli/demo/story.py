@@ -20,7 +20,7 @@ _KINDS = "rivventopics,watchrules,gittargets,gitbranches,gitproviders,kubeprovid
 def tell(*, real_brokers: bool) -> None:
     console = Console()
     brokers = "rivvend brokers" if real_brokers else "stand-in brokers, which speak Rivven's protocol"
-    console.print(f"Starting a real Kubernetes API server, Truing's operator and two {brokers}.", highlight=False)
+    console.out(f"Starting a real Kubernetes API server, Truing's operator and two {brokers}.", highlight=False)
     with Sandbox(brokers=2, real_brokers=real_brokers) as sandbox:
         began = time.monotonic()
         stage = Stage(sandbox, console)
