@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import subprocess
 
 import pytest
@@ -40,6 +41,23 @@ def test_a_folder_is_read_to_any_depth_but_for_hidden_files(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(json.dumps(topic((tmp_path / name).stem)))
     assert [name for _, name in declared(run(tmp_path).stdout)] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("name", ["kustomization.yaml", "kustomization.yml", "Kustomization"])
+def test_a_kustomization_is_pointed_out_with_a_command_that_imports_what_it_builds(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "my app").mkdir()
+    (folder / "orders.yaml").write_text(json.dumps(topic(namespace="shop")))
+    (folder / name).write_text("resources: [orders.yaml]\nnamespace: prod\n")
+    for source in ("my app", "my app/orders.yaml"):
+        (note,) = run(source).stderr.splitlines()
+        assert f"my app/{name} is not applied" in note
+    building, importing = note.partition("run: ")[2].split(" | ")
+    built = subprocess.run([program("kubectl"), *shlex.split(building)[1:]], capture_output=True, check=True).stdout
+    assert declared(run(*importing.split()[2:], stdin=built).stdout)["Topic", "orders"]["namespace"] == "prod"
+
+    (folder / "patch.yaml").write_text(json.dumps(topic(namespace="shop", partitions=9)))
+    assert building in run("my app", fails=True).stderr
 
 
 def test_the_items_of_a_typed_list_take_its_kind():

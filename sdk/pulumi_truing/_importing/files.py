@@ -1,26 +1,52 @@
 """Finds objects in manifests."""
 
 import pathlib
+import shlex
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from pulumi_truing._importing.findings import Findings
+from pulumi_truing._importing.findings import CannotImport, Findings
 from pulumi_truing._importing.objects import consider
 from truing.kube.manifests import Manifest, manifest_files, read_file, read_stream
+from truing.printable import printable
+
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def find_in_files(sources: Iterable[str], stdin: BinaryIO, namespace: str | None = None) -> Findings:
     """Each source is a file, a folder or `-`. `namespace` is for the objects that name none."""
     findings = Findings()
+    files: list[pathlib.Path | None] = []  # None is standard input
     for source in dict.fromkeys(sources):
         if source == "-":
-            _consider_all(findings, "<stdin>", read_stream(stdin, "<stdin>"), namespace)
-            continue
-        if not (files := manifest_files(pathlib.Path(source), recursive=True)):
+            files.append(None)
+        elif found := manifest_files(pathlib.Path(source), recursive=True):
+            files += found
+        else:
             findings.note(f"{source} holds no .yaml, .yml or .json file")
+    warnings = _kustomize_warnings(file.parent for file in files if file)
+    try:
         for file in files:
-            _consider_all(findings, str(file), read_file(file), namespace)
+            if file is None:
+                _consider_all(findings, "<stdin>", read_stream(stdin, "<stdin>"), namespace)
+            elif file.name not in _KUSTOMIZATIONS:
+                _consider_all(findings, str(file), read_file(file), namespace)
+    except CannotImport as error:  # such as a patch that looks like a second form of its object
+        raise CannotImport("\n".join([str(error), *map(printable, warnings)])) from None
+    for warning in warnings:
+        findings.note(warning)
     return findings
+
+
+def _kustomize_warnings(folders: Iterable[pathlib.Path]) -> list[str]:
+    """A program from the bare files would take off the live objects whatever Kustomize had put on them."""
+    return [
+        f"{folder / name} is not applied, so the program lacks any namespace, labels or patches that it sets. "
+        f"To import what it builds, run: kubectl kustomize {shlex.quote(str(folder))} | truing import -"
+        for folder in dict.fromkeys(folders)
+        for name in _KUSTOMIZATIONS
+        if (folder / name).is_file()
+    ]
 
 
 def _consider_all(findings: Findings, source: str, manifests: list[Manifest], namespace: str | None) -> None:
