@@ -37,16 +37,16 @@ def review_options(command: Command) -> Command:
     )(command)
 
 
-def show(plan: "Plan", form: str) -> None:
+def show(plan: "Plan", form: str, *, err: bool = False) -> None:
     from pulumi_truing import report
 
     if form == "text":
-        terminal = sys.stdout.isatty()
+        terminal = (sys.stderr if err else sys.stdout).isatty()
         width = shutil.get_terminal_size().columns if terminal else None
         printed = report.text(plan, color=terminal and not os.environ.get("NO_COLOR"), width=width)
     else:
         printed = plan.to_json() if form == "json" else report.markdown(plan)
-    click.echo(printed.encode(), nl=False)  # UTF-8, whatever a CI job's locale is
+    click.echo(printed.encode(), nl=False, err=err)  # UTF-8, whatever a CI job's locale is
 
 
 def conclude(plan: "Plan", form: str, fail_on: str | None, comment: Service | None) -> None:
@@ -59,9 +59,14 @@ def conclude(plan: "Plan", form: str, fail_on: str | None, comment: Service | No
             click.echo("This job is not for a pull request, so no comment was posted.", err=True)
     except report.CommentError as error:
         click.echo(f"Warning: {error}", err=True)
-    if not plan.complete:
-        click.echo(f"Error: the {plan.command} did not finish; the report says why.", err=True)
-        sys.exit(FAILED)
     threshold = {None: Risk.REFUSED, "data-loss": Risk.DATA_LOSS, "change": Risk.SAFE}[fail_on]
-    if any(entry.risk >= threshold for entry in plan.entries):
-        sys.exit(REFUSED)
+    if not plan.complete:
+        status, cause = FAILED, f"the {plan.command} did not finish"
+    elif plan.entries and plan.risk >= threshold:
+        status, cause = REFUSED, "a change is refused" if plan.risk is Risk.REFUSED else f"--fail-on {fail_on} is met"
+    else:
+        return
+    if form != "text":  # that report usually goes to a file, and a failed job's log must tell why
+        show(plan, "text", err=True)
+    click.echo(f"Error: {cause}; see the report.", err=True)
+    sys.exit(status)

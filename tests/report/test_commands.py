@@ -111,7 +111,9 @@ async def test_a_read_only_account_gets_its_reports_and_no_account_gets_a_previe
 def test_a_failed_program_is_exit_1_and_naming_a_stack_leaves_the_selected_one(truing, project):
     project.write("print('chatter')\nraise SystemExit('no such team')")
     project.pulumi("stack", "init", "--no-select", "prod")
-    plan = Plan.from_json(truing("preview", "--stack=prod", "--format=json", exits=1).stdout)
+    result = truing("preview", "--stack=prod", "--format=json", exits=1)
+    plan = Plan.from_json(result.stdout)
+    assert "no such team" in result.stderr
     assert (plan.verdict, plan.project, plan.stack) == ("incomplete", project.name, "prod")
     assert "no such team" in "".join(plan.errors)
     assert project.pulumi("stack", "--show-name").strip() == "dev"
@@ -154,6 +156,18 @@ def test_the_exit_code_follows_the_verdict_and_fail_on(plan, codes):
         return 0
 
     assert [code(fail_on) for fail_on in (None, "data-loss", "change")] == codes
+
+
+@pytest.mark.parametrize(
+    ("risk", "cause"), [(Risk.REFUSED, "a change is refused"), (Risk.DATA_LOSS, "--fail-on data-loss is met")]
+)
+@pytest.mark.parametrize("form", ["text", "markdown", "json"])
+def test_a_failed_check_says_why_in_the_log_though_its_report_goes_to_a_file(capsys, form, risk, cause):
+    with pytest.raises(SystemExit):
+        reports.conclude(plan_of(entry("orders", risk)), form, "data-loss", None)
+    log = capsys.readouterr().err
+    assert log.endswith(f"Error: {cause}; see the report.\n")
+    assert ("orders" in log) == (form != "text")
 
 
 async def test_a_set_on_the_plugin_is_reported_by_topic(truing, project, namespace, sandbox_brokers):
