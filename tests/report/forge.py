@@ -1,4 +1,4 @@
-"""A mock of the comment APIs of GitHub and GitLab, written from their documentation. It listens on loopback."""
+"""A mock of the comment APIs of GitHub and GitLab. It listens on loopback."""
 
 import json
 import re
@@ -11,6 +11,18 @@ ACCOUNTS = {"ada": 1, "github-actions[bot]": 2, "deployer[bot]": 3, "project-bot
 _ROUTES = {
     "github": (r"/repos/acme/infra/issues/7/comments", r"/repos/acme/infra/issues/comments/(\d+)", "PATCH", 65_536),
     "gitlab": (r"/projects/12/merge_requests/7/notes", r"/projects/12/merge_requests/7/notes/(\d+)", "PUT", 10**6),
+}
+_ERRORS = {
+    "github": {
+        "expired": (401, {}, {"message": "Bad credentials"}),
+        "forbidden": (403, {"X-RateLimit-Remaining": 900}, {"message": "Resource not accessible by integration"}),
+        "too long": (422, {}, {"message": "Validation Failed"}),
+    },
+    "gitlab": {
+        "expired": (401, {}, {"error": "invalid_token", "error_description": "Token is expired."}),
+        "forbidden": (403, {}, {"error": "insufficient_scope"}),
+        "too long": (400, {}, {"message": "400 Bad request"}),
+    },
 }
 
 
@@ -56,6 +68,7 @@ class Forge:
         """The variables of a CI job for pull request 7."""
         if self.service == "gitlab":
             names = {"CI_MERGE_REQUEST_PROJECT_ID": "12", "CI_PROJECT_ID": "99", "CI_MERGE_REQUEST_IID": "7"}
+            names["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"] = ""  # it is set only where the pipeline runs on a merge
             return names | {"CI_API_V4_URL": self.url, "GITLAB_TOKEN": TOKEN, "CI_COMMIT_SHA": commit}
         (folder / "event.json").write_text(json.dumps({"pull_request": {"number": 7, "head": {"sha": commit}}}))
         files = {"GITHUB_EVENT_PATH": str(folder / "event.json"), "GITHUB_STEP_SUMMARY": str(folder / "summary.md")}
@@ -77,10 +90,11 @@ class Forge:
         if self.scripted and self.scripted[0][0] == method:
             _, status, extra, message = self.scripted.pop(0)
             return status, extra, {"message": message}
+        errors = _ERRORS[self.service]
         if headers.get("Authorization") != f"Bearer {TOKEN}":
-            return 401, {}, {"message": "Bad credentials"}
+            return errors["expired"]
         collection, single, editing, limit = _ROUTES[self.service]
-        forbidden = 403, {"X-RateLimit-Remaining": 900}, {"message": "Resource not accessible by integration"}
+        forbidden = errors["forbidden"]
         if url.path == "/user":
             return (
                 forbidden
@@ -94,7 +108,7 @@ class Forge:
         if not self.can_write:
             return forbidden
         if len(body["body"]) > limit:
-            return 422, {}, {"message": "Validation Failed"}
+            return errors["too long"]
         if method == "POST" and url.path == collection:
             comment = self.add(self.account, body["body"])
             lost, self.loses_next_reply = self.loses_next_reply, False
@@ -114,4 +128,5 @@ class Forge:
             headers["Link"] = f'<{link}1>; rel="first", <{link}{page + 1}>; rel="next"'
         if self.service == "gitlab":
             headers["X-Next-Page"] = page + 1 if more else ""
-        return 200, headers, self.comments[(page - 1) * size : page * size]
+        newest_first = self.service == "gitlab" and query.get("sort") != "asc"
+        return 200, headers, self.comments[:: -1 if newest_first else 1][(page - 1) * size : page * size]

@@ -87,6 +87,22 @@ def test_a_token_that_cannot_comment_still_gets_the_jobs_summary(github, send, t
     assert pauses == []
 
 
+def test_an_expired_token_is_not_mistaken_for_one_that_lacks_a_permission(forge, tmp_path):
+    env = forge.job(tmp_path) | {"GITHUB_TOKEN": "old", "GITLAB_TOKEN": "old"}
+    with pytest.raises(CommentError, match=r"401: (Bad credentials|Token is expired)\. Give the job a token that is"):
+        post(PLAN, forge.service, env=env)
+
+
+def test_gitlabs_refusals_are_told_in_its_own_terms(send):
+    with Forge("gitlab") as gitlab:
+        gitlab.can_write = False
+        with pytest.raises(CommentError, match=r"403: insufficient_scope\. The token needs the `api` scope, and a"):
+            send(gitlab)
+        gitlab.scripted = [("GET", 400, {}, {"error": "not now"})]
+        with pytest.raises(CommentError, match=r"400: not now$"):
+            send(gitlab)
+
+
 def test_a_job_with_no_pull_request_needs_no_token_and_only_writes_its_summary(tmp_path):
     assert post(PLAN, "github", env={"GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"), "GITHUB_SHA": "abc"}) is False
     assert "at commit `abc`" in (tmp_path / "summary.md").read_text()

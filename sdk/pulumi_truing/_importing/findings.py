@@ -5,6 +5,7 @@ import attrs
 from truing.brokers import BrokerAccess
 from truing.errors import TruingError
 from truing.kube import Json
+from truing.printable import printable
 from truing_provider.catalog import ResourceType
 
 Key = tuple[str, str, str]  # the type's name, its place, and the name
@@ -45,17 +46,12 @@ class Findings:
     refusals: list[str] = attrs.field(factory=list)
 
     def note(self, text: str) -> None:
-        self.notes.append(_printable(text))
+        self.notes.append(printable(text))
 
     def refuse(self, text: str) -> None:
-        self.refusals.append(_printable(text))
+        self.refusals.append(printable(text))
 
     def add(self, found: Found) -> None:
         first = self.found.setdefault(found.key, found)
         if first != found:
-            raise CannotImport(_printable(f"{first.origin} and {found.origin} differ; import only one of them"))
-
-
-def _printable(text: str) -> str:
-    """One line, whatever the names in it hold."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+            raise CannotImport(printable(f"{first.origin} and {found.origin} differ; import only one of them"))

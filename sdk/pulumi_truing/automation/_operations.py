@@ -41,8 +41,7 @@ class Options(TypedDict, total=False):
 
 def preview(stack: Stack, **options: Unpack[Options]) -> Plan:
     """What `up` would do. A refusal is an entry, and a failed preview is a plan that is not `complete`."""
-    plan, hidden = _preview(stack, options)
-    return attrs.evolve(plan, seal=_approval.seal(hidden))
+    return _preview(stack, options)[0]
 
 
 def drift(stack: Stack) -> Plan:
@@ -71,7 +70,6 @@ def up(
     `approved`; and `OperationFailed` if applying them fails.
     """
     plan, hidden = _preview(stack, options)
-    plan = attrs.evolve(plan, seal=_approval.seal(hidden))
     if on_plan:
         on_plan(plan)
     if not plan.complete:
@@ -98,7 +96,7 @@ def destroy(stack: Stack, *, on_output: OnOutput | None = None) -> None:
 
 
 def _preview(stack: Stack, options: Options) -> tuple[Plan, str]:
-    """The plan, and a digest of the values that it hides."""
+    """The sealed plan, and a digest of the values that it hides."""
     events = Events()
     with _journal() as journal:
         with failures_noted(events):
@@ -129,7 +127,8 @@ def _preview(stack: Stack, options: Options) -> tuple[Plan, str]:
             hidden.append(("", secrets.token_hex()))  # which no other preview matches
             unread = "Other providers' secret values could not be read, so this report cannot serve as an approval."
             plan = attrs.evolve(plan, unchecked=(*plan.unchecked, unread))
-    return plan, digest(hidden) if hidden else ""
+    summary = digest(hidden) if hidden else ""
+    return attrs.evolve(plan, seal=_approval.seal(summary)), summary
 
 
 def _secrets_of(stack: Stack, urns: list[str], options: Options) -> list[tuple[str, str]]:

@@ -12,9 +12,8 @@ from pulumi_truing.report._markdown import markdown
 from pulumi_truing.report._rest import CommentError, Interrupted, Rest
 from pulumi_truing.report._services import GitHub, GitLab, Service
 
-__all__ = ["CommentError", "post"]
-
 _PAUSES = (1.0, 3.0)
+_NOT_ACCEPTED = "Give the job a token that is valid and has not expired"
 _SUMMARY_LIMIT = 2**18  # a step's summary holds 1 MiB, and the step may report on several stacks
 
 
@@ -55,10 +54,9 @@ def _comment(plan: Plan, job: Service) -> None:
                 rest.pause(pause)
         return _write(job, rest, marker, body)
     except CommentError as error:
-        advice = (
-            f". The token needs {job.permission}, which a fork's never has" if error.status in (401, 403, 404) else ""
-        )
-        raise CommentError(f"the comment was not posted: {error}{advice}", error.status) from None
+        advice = {401: _NOT_ACCEPTED, 403: job.needs, 404: job.needs}.get(error.status or 0)
+        cause = f"{str(error).rstrip('.')}. {advice}" if advice else error
+        raise CommentError(f"the comment was not posted: {cause}", error.status) from None
     except (KeyError, TypeError, ValueError, AttributeError):
         raise CommentError("the comment was not posted: the service's answer is not as its API documents") from None
 

@@ -115,7 +115,9 @@ class Rest:
     def _complaint(self, content: bytes) -> str:
         try:
             document = json.loads(content)
-            return f": {self._quoted(str(document.get('message') or document['error']))}"
+            # GitLab answers in OAuth's form about a token, and nests some other errors in `message`.
+            said = document.get("message") or document.get("error_description") or document["error"]
+            return f": {self._quoted(str(said.get('error', said) if isinstance(said, dict) else said))}"
         except (ValueError, KeyError, AttributeError, RecursionError):
             return ""
 

@@ -15,7 +15,7 @@ class Service(Protocol):
     limit: int
     commit: str | None
     number: str | None  # None when the job is not for a pull request
-    permission: str
+    needs: str  # the advice to a job that is forbidden
 
     def connect(self) -> Rest: ...
 
@@ -27,7 +27,7 @@ class Service(Protocol):
 
 class GitHub:
     limit = GITHUB_LIMIT
-    permission = "pull-requests: write"
+    needs = "The token needs `pull-requests: write`, which a fork's pull request does not get by default"
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
@@ -76,7 +76,7 @@ class GitHub:
 
 class GitLab:
     limit = 1_000_000
-    permission = "the api scope"
+    needs = "The token needs the `api` scope, and a role that may comment on this project's merge requests"
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env

@@ -9,6 +9,7 @@ from typing import Any
 from pulumi_truing.automation import Entry, FieldChange, Impact, Mirrored, Operation, Plan, Risk, Verdict
 from pulumi_truing.report._quantities import counted, duration, size
 from truing.brokers.permissions import EVERYONE
+from truing.printable import printable
 
 
 class Literal(str):
@@ -95,18 +96,11 @@ def details(entry: Entry) -> Iterator[Line]:
 
 
 def literal(text: str) -> Literal:
-    return Literal(_clipped(visible(text), _LONGEST_VALUE))
+    return Literal(_clipped(printable(text), _LONGEST_VALUE))
 
 
 def sentence(text: str) -> str:
-    return _clipped(visible(" ".join(text.split())), _LONGEST_SENTENCE)
-
-
-def visible(text: str) -> str:
-    """With line breaks, terminal escapes and marks that reorder text written out."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+    return _clipped(printable(" ".join(text.split())), _LONGEST_SENTENCE)
 
 
 def _is_in_title(entry: Entry, change: FieldChange) -> bool:
