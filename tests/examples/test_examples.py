@@ -4,7 +4,9 @@ import shutil
 import pytest
 
 from tests.docs_code import ROOT, blocks
+from tests.importing.importer import topic
 from tests.provider.pulumi_project import Project
+from truing.kinds import crd, from_json
 from truing.testing import Sandbox
 from truing.testing.waiting import eventually
 
@@ -54,3 +56,30 @@ def test_the_program_in_a_page_is_applied(operated, tmp_path, page):
     assert (orders["spec"]["partitions"], "audit" in operated.brokers[0].topics) == (12, True)
     project.destroy()
     eventually(lambda: operated.brokers[0].topics == {})
+
+
+def test_a_folder_moves_into_a_stack_as_the_manual_says(operated, tmp_path):
+    (folder := tmp_path / "k8s" / "topics").mkdir(parents=True)
+    (folder / "ledger.yaml").write_text(json.dumps(topic("ledger", "default", partitions=2)))
+    operated.kubectl("apply", "--recursive", "-f", str(folder.parent))
+    printed = operated.run("bash", "-ec", blocks("docs/import.md", "sh")[1], cwd=tmp_path).stdout
+    assert printed.count("Safe: 1 change\nStack infra/prod: 1 to adopt") == 2
+    assert printed.endswith("No changes\nStack infra/prod: 1 unchanged\n")
+    operated.run("pulumi", "destroy", "--yes", "--skip-preview", cwd=tmp_path / "infra")
+    eventually(lambda: operated.brokers[0].topics == {})
+
+
+def test_the_kind_in_the_page_on_models_is_served_and_enforced(operated):
+    exec(blocks("docs/models.md", "python")[0], page := {"__name__": "page"})
+    operated.install_crds([crd(page["Tenant"])])
+
+    def apply(**spec):
+        tenant = {"apiVersion": "example.com/v1", "kind": "Tenant", "metadata": {"name": "a"}, "spec": spec}
+        return operated.run("kubectl", "apply", "-f-", "-ojson", input=json.dumps(tenant), check=False)
+
+    stored = from_json(page["Tenant"], json.loads(apply(region="north", streams=[{"name": "x"}]).stdout))
+    assert (stored.spec.plan, stored.spec.streams[0].partitions, stored.status.ready_streams) == ("free", 1, 0)
+    assert "region cannot change" in apply(region="south").stderr
+    assert "a gold tenant needs a contact" in apply(region="north", plan="gold").stderr
+    assert "Duplicate value" in apply(region="north", streams=[{"name": "x"}] * 2).stderr
+    assert "STREAMS" in operated.kubectl("get", "tenants")

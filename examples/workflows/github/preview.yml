@@ -1,4 +1,4 @@
-# Save as .github/workflows/preview.yml. It expects a Pulumi project in infra/.
+# Save as .github/workflows/preview.yml. It expects a Pulumi project in infra/; docs/pull-requests.md has the set-up.
 name: Preview
 
 on:
@@ -40,6 +40,8 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
           KUBECONFIG: ${{ runner.temp }}/kubeconfig
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
           STACK: ${{ matrix.stack }}
         run: truing preview -C infra --stack "$STACK" --comment github --format json > report.json
       - name: Keep the report for `truing up --approved`

@@ -1,6 +1,5 @@
-# Save as .gitlab-ci.yml, and add a nightly pipeline schedule. It expects a Pulumi project in infra/, and these CI/CD
-# variables: PULUMI_ACCESS_TOKEN, KUBECONFIG (of type File, for a read-only account) and GITLAB_TOKEN (a project access
-# token with the api scope; a job's own token cannot comment).
+# Save as .gitlab-ci.yml, and add a nightly pipeline schedule. It expects a Pulumi project in infra/, and the CI/CD
+# variables that docs/pull-requests.md lists.
 .truing:
   image:
     name: pulumi/pulumi-python-3.12
