@@ -8,7 +8,7 @@ from typing import BinaryIO
 from pulumi_truing._importing.findings import CannotImport, Findings
 from pulumi_truing._importing.objects import consider
 from truing.kube.manifests import Manifest, manifest_files, read_file, read_stream
-from truing.printable import printable
+from truing.printing import escaped
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -32,7 +32,7 @@ def find_in_files(sources: Iterable[str], stdin: BinaryIO, namespace: str | None
             elif file.name not in _KUSTOMIZATIONS:
                 _consider_all(findings, str(file), read_file(file), namespace)
     except CannotImport as error:  # such as a patch that looks like a second form of its object
-        raise CannotImport("\n".join([str(error), *map(printable, warnings)])) from None
+        raise CannotImport("\n".join([str(error), *map(escaped, warnings)])) from None
     for warning in warnings:
         findings.note(warning)
     return findings

@@ -5,7 +5,7 @@ import attrs
 from truing.brokers import BrokerAccess
 from truing.errors import TruingError
 from truing.kube import Json
-from truing.printable import printable
+from truing.printing import escaped
 from truing_provider.catalog import ResourceType
 
 Key = tuple[str, str, str]  # the type's name, its place, and the name
@@ -46,12 +46,12 @@ class Findings:
     refusals: list[str] = attrs.field(factory=list)
 
     def note(self, text: str) -> None:
-        self.notes.append(printable(text))
+        self.notes.append(escaped(text))
 
     def refuse(self, text: str) -> None:
-        self.refusals.append(printable(text))
+        self.refusals.append(escaped(text))
 
     def add(self, found: Found) -> None:
         first = self.found.setdefault(found.key, found)
         if first != found:
-            raise CannotImport(printable(f"{first.origin} and {found.origin} differ; import only one of them"))
+            raise CannotImport(escaped(f"{first.origin} and {found.origin} differ; import only one of them"))

@@ -7,7 +7,7 @@ code. So a word is either plainly harmless or set as code.
 import re
 
 from pulumi_truing.report._wording import Line, Literal
-from truing.printable import printable
+from truing.printing import escaped
 
 _WORD = re.compile(r"""(?P<open>[("']*)(?:`(?P<code>[^`]+)`|(?P<word>\S+?))(?P<close>[)"'.,;:?]*)(?=\s|$)""")
 _HARMLESS = re.compile(r"(?!GH-\d)[^\W_]+([-,'][^\W_]+)*|-?\d[\d,.]*%?|[→⚠=.,;:?()]", re.IGNORECASE)
@@ -29,7 +29,7 @@ def block(text: str) -> str:
     """Indented, since GitLab runs a line that starts with a slash as a command."""
     text = _shortened_runs(text)
     fence = _fence(text, 3)
-    lines = [f"{fence}text", *(printable(line.expandtabs()) for line in text.splitlines()), fence]
+    lines = [f"{fence}text", *(escaped(line.expandtabs()) for line in text.splitlines()), fence]
     return "\n".join(f"  {line}" for line in lines)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pulumi_truing.automation import Plan, Risk, Verdict
 from pulumi_truing.report import _wording
-from truing.printable import printable
+from truing.printing import escaped
 
 _COLOURS: dict[str, str] = {
     Verdict.INCOMPLETE: "1;31",
@@ -34,7 +34,7 @@ def text(plan: Plan, *, color: bool = False, width: int | None = None) -> str:
     lines.append(f"Stack {_wording.literal(f'{plan.project}/{plan.stack}')}: {_wording.totals(plan)}")
     if plan.errors:
         lines += ["", styled("Errors", Verdict.INCOMPLETE)]
-        lines += [f"  | {printable(line.expandtabs())}" for error in plan.errors for line in error.splitlines()]
+        lines += [f"  | {escaped(line.expandtabs())}" for error in plan.errors for line in error.splitlines()]
     for risk in _wording.RISKS:
         if entries := [entry for entry in plan.entries if entry.risk is risk]:
             lines += ["", styled(_wording.RISK_NAMES[risk], risk)]

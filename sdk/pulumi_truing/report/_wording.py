@@ -9,7 +9,7 @@ from typing import Any
 from pulumi_truing.automation import Entry, FieldChange, Impact, Mirrored, Operation, Plan, Risk, Verdict
 from pulumi_truing.report._quantities import counted, duration, size
 from truing.brokers.permissions import EVERYONE
-from truing.printable import printable
+from truing.printing import escaped
 
 
 class Literal(str):
@@ -96,11 +96,11 @@ def details(entry: Entry) -> Iterator[Line]:
 
 
 def literal(text: str) -> Literal:
-    return Literal(_clipped(printable(text), _LONGEST_VALUE))
+    return Literal(_clipped(escaped(text), _LONGEST_VALUE))
 
 
 def sentence(text: str) -> str:
-    return _clipped(printable(" ".join(text.split())), _LONGEST_SENTENCE)
+    return _clipped(escaped(" ".join(text.split())), _LONGEST_SENTENCE)
 
 
 def _is_in_title(entry: Entry, change: FieldChange) -> bool:
