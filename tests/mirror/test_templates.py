@@ -103,6 +103,10 @@ def test_a_template_that_fails_late_gives_way_to_the_default():
     assert messages.live(CHANGES).startswith("chore: sync 2 resources\n")
 
 
+def test_a_lone_surrogate_in_a_template_still_gives_a_message_that_git_takes():
+    assert Messages.parse("live", r'{{"\ud83d"}} x', None).live(CHANGES).encode() == b"? x\n"
+
+
 def test_a_template_cannot_reach_a_secrets_data_or_annotations():
     secret = change("login", SECRETS, annotations={"copy": "hunter2"})
     assert "hunter2" not in Messages.parse("live", "{{.}}{{range .Resources}}{{.Labels}}{{end}}", None).live(

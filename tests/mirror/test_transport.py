@@ -125,6 +125,7 @@ def test_the_spellings_of_one_repository_are_one():
         "https://hunter2@git.example.com/a",
         "https://git.example.com/a?token=hunter2",
         "https://git.example.com:hunter2/a",
+        "user:hunter2@git.example.com/a",
         "ext::hunter2",
         "--upload-pack=hunter2",
         "-ohunter2:a",

@@ -63,7 +63,7 @@ class Messages:
         except InvalidConfig as error:  # a change is worth more than its wording
             log.warning("The commit message template of %s failed, so the default is used: %s", self.target, error)
             text = ""
-        return (text or default.render(data)).replace("\0", "") + "\n"
+        return (text or default.render(data)).replace("\0", "").encode(errors="replace").decode() + "\n"
 
 
 def _checked(field: str, text: str | None, sample: Json) -> Template | None:

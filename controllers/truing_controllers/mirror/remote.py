@@ -35,7 +35,8 @@ class Address:
             raise InvalidConfig("the URL has a malformed host or port") from None
         if parts.scheme not in _PORTS or not (scp or url.startswith(f"{parts.scheme}://")):
             raise InvalidConfig("the URL must start with https://, http://, ssh:// or file://, or be user@host:path")
-        if parts.password is not None or (parts.username and parts.scheme != "ssh"):
+        lacks_scheme = scp and "@" not in scp["login"] and "@" in scp["path"].partition("/")[0]  # user:password@host
+        if lacks_scheme or parts.password is not None or (parts.username and parts.scheme != "ssh"):
             raise InvalidConfig("the URL must not hold credentials: put them in the Secret that secretRef names")
         if re.search(r"[\x00-\x1f\x7f?#]", url):
             raise InvalidConfig("the URL must not hold a query, a fragment or a control character")
