@@ -60,6 +60,23 @@ print(resource.getrlimit(resource.RLIMIT_NOFILE)[0], asyncio.run(buffer()))
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["512", "32768"]
 
 
+def test_a_tuned_process_frees_an_old_cycle_although_its_heap_does_not_grow():
+    code = """
+import gc, threading, weakref
+from truing.reconcile import tuning
+
+freed, cycle = threading.Event(), threading.Event()
+cycle.itself = cycle
+weakref.finalize(cycle, freed.set)
+gc.collect()
+del cycle
+tuning._COLLECTION_INTERVAL = 0.01
+tuning.tune_process()
+assert freed.wait(30)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 async def test_many_lists_leave_room_for_other_requests(namespace, client, tap):
     async def hold_lists(request):
         if "configmaps" in request.url:

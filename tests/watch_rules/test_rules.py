@@ -177,8 +177,8 @@ async def test_overlap_refuses_the_newer_rule_until_the_older_goes_and_files_out
 
 
 async def test_rules_and_targets_share_one_watch(world, kube, monkeypatch):
-    listed, original = [], kube.list
-    monkeypatch.setattr(kube, "list", lambda kind, **options: listed.append(kind) or original(kind, **options))
+    listed, original = [], kube.pages
+    monkeypatch.setattr(kube, "pages", lambda kind, **options: listed.append(kind) or original(kind, **options))
     await world.chain()
     await world.target("copy", path="copy")
     await world.config_map("app")

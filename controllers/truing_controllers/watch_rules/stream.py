@@ -14,8 +14,7 @@ class Stream:
         self._collection, self._on_problem = collection, on_problem
         self._stopped = False
         self._cache = Cache(client, collection.resource, namespaces=collection.namespace, labels=collection.selector)
-        self._cache.subscribe(self._object_changed)
-        self._cache.subscribe_state(self._state_changed)
+        self._endings = [self._cache.subscribe(self._object_changed), self._cache.subscribe_state(self._state_changed)]
         self._cache.start()
 
     @property
@@ -38,6 +37,8 @@ class Stream:
 
     async def stop(self) -> None:
         self._stopped = True
+        while self._endings:  # as a cycle, the stream would keep its objects until a full garbage collection
+            self._endings.pop()()
         await self._cache.stop()
 
     def _object_changed(self, old: Json | None, new: Json | None) -> None:

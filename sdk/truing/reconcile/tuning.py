@@ -4,16 +4,27 @@ import asyncio.sslproto
 import contextlib
 import gc
 import sys
+import threading
+import time
 
 _TLS_BUFFER = 32 * 1024  # two TLS records
+_COLLECTION_INTERVAL = 300.0
 
 
 def tune_process() -> None:
     # Cached JSON has no cycles, and at the default threshold the collector would walk it over and over.
     gc.set_threshold(20_000, *gc.get_threshold()[1:])
+    threading.Thread(target=_collect_regularly, name="garbage", daemon=True).start()
     # Each watch is a connection, for which asyncio would fill a buffer of 256 KiB. It has no option for that.
     asyncio.sslproto.SSLProtocol.max_size = _TLS_BUFFER
     _allow_all_descriptors()
+
+
+def _collect_regularly() -> None:
+    """A closed connection leaves a cycle. Python looks for old ones only after the heap has grown by much."""
+    while True:
+        time.sleep(_COLLECTION_INTERVAL)
+        gc.collect()
 
 
 def _allow_all_descriptors() -> None:
