@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from benchmarks.measuring import Measured
 from truing.testing import Sandbox
-from truing.testing.control_plane import reserve_port
+from truing.testing.ports import reserve_port
 from truing.testing.waiting import eventually
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from truing.testing.certificates import CertificateAuthority
-from truing.testing.control_plane import reserve_port
+from truing.testing.ports import reserve_port
 from truing.testing.supervisor import Supervisor
 from truing.testing.waiting import eventually
 

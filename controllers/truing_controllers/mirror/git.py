@@ -6,10 +6,9 @@ import os
 import re
 import shlex
 import signal
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
+from truing.private_files import private_file
 from truing_controllers.mirror.errors import GitFailed
 from truing_controllers.mirror.remote import Remote
 
@@ -99,32 +98,18 @@ def _environment(
     if remote and remote.authorization:
         config["http.extraHeader"] = f"Authorization: {remote.authorization}"
     if remote and remote.ca:
-        config["http.sslCAInfo"] = files.enter_context(_private_file(f"{remote.ca}\n".encode()))
+        config["http.sslCAInfo"] = files.enter_context(private_file(f"{remote.ca}\n".encode()))
     elif bundle := os.environ.get("SSL_CERT_FILE"):
         config["http.sslCAInfo"] = bundle
     if remote and remote.ssh_key:
-        key = files.enter_context(_private_file(remote.ssh_key.unlocked()))
-        hosts = files.enter_context(_private_file(f"{remote.known_hosts}\n".encode()))
+        key = files.enter_context(private_file(remote.ssh_key.unlocked()))
+        hosts = files.enter_context(private_file(f"{remote.known_hosts}\n".encode()))
         options = (f"-o{option}" for option in (*_SSH_OPTIONS, f"UserKnownHostsFile={hosts}"))
         env |= {"GIT_SSH_VARIANT": "ssh", "GIT_SSH_COMMAND": shlex.join(["ssh", "-F", os.devnull, "-i", key, *options])}
     env["GIT_CONFIG_COUNT"] = str(len(config))
     for number, (name, value) in enumerate(config.items()):
         env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     return env
-
-
-@contextlib.contextmanager
-def _private_file(content: bytes) -> Iterator[str]:
-    """A path that only this user can read. On Linux the file is in memory, and ends with this process."""
-    if hasattr(os, "memfd_create"):
-        with os.fdopen(os.memfd_create("truing"), "wb", buffering=0) as memory:
-            os.fchmod(memory.fileno(), 0o600)
-            memory.write(content)
-            yield f"/proc/{os.getpid()}/fd/{memory.fileno()}"  # not /proc/self: ssh closes what it inherits
-    else:
-        with tempfile.NamedTemporaryFile(buffering=0) as file:
-            file.write(content)
-            yield file.name
 
 
 def _message(errors: bytes, remote: Remote | None) -> str:

@@ -1,12 +1,12 @@
 """A GitTarget's conditions, and what they add up to."""
 
 import re
-import time
 
 import attrs
 
 from truing.kinds import GitTarget
 from truing.reconcile import Context, Outcome, Progressing, Ready, Stalled
+from truing.reconcile.status import timestamp
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.watch_rules.cluster import Cluster
 from truing_controllers.watch_rules.findings import Finding, publish, report_unsupported
@@ -121,5 +121,5 @@ class TargetStatus:
     def _retention(self, count: int) -> dict[str, object]:
         before = self.target.status.retention
         since = before.last_changed_at if before and before.retained_documents == count else None
-        changed = since or time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        changed = since or timestamp()
         return {"mode": self.target.spec.prune.mode, "retainedDocuments": count, "lastChangedAt": changed}

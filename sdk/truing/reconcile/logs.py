@@ -5,6 +5,8 @@ import json
 import logging
 from typing import Literal
 
+from truing.printing import escaped
+
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "taskName"}
 
 
@@ -22,7 +24,7 @@ class _Formatter(logging.Formatter):
             line |= {"message": record.getMessage(), **extras} | ({"traceback": trace} if trace else {})
             return json.dumps(line, default=str)
         text = " ".join([time, record.levelname, record.getMessage(), *(f"{k}={v}" for k, v in extras.items())])
-        text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+        text = escaped(text)
         return f"{text}\n{trace}" if trace else text
 
 

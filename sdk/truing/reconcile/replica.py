@@ -1,9 +1,11 @@
 """A store and the reflectors that fill it, one for each namespace."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
-from truing.kube import Client, Json, Resource, Selector
+from truing.kube import Client, Json, Resource
+from truing.kube.selectors import Labels as Labels
+from truing.kube.selectors import selector_for as selector_for
 from truing.reconcile.errors import ReconcileError, require_positive
 from truing.reconcile.reflector import Reflector, Scope
 from truing.reconcile.store import Place, Store
@@ -11,14 +13,7 @@ from truing.reconcile.store import Place, Store
 WATCH_TIMEOUT = 60.0
 BY_NAME = "metadata.name="
 
-Labels = Selector | str | Mapping[str, str] | None
 Namespaces = str | Iterable[str] | None
-
-
-def selector_for(labels: Labels) -> Selector:
-    if isinstance(labels, Selector):
-        return labels
-    return Selector.parse(labels) if isinstance(labels, str) else Selector.of({"matchLabels": labels})
 
 
 def namespaces_for(namespaces: Namespaces) -> tuple[str, ...]:
