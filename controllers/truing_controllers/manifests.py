@@ -7,6 +7,7 @@ from importlib.metadata import version
 import yaml
 
 from truing.kube import Json
+from truing.reconcile.sharding import shard_leases
 from truing_controllers import topic_plugins
 from truing_controllers.catalog import CONTROLLERS
 from truing_controllers.watch_rules import MIRROR_PERMISSIONS
@@ -17,15 +18,6 @@ _STEPS = f"{NAME}-steps"
 _PORT = 8080
 _USER = 65532
 _RBAC = "rbac.authorization.k8s.io"
-_LEASE_PERMISSIONS: tuple[Json, ...] = (
-    {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["create"]},  # cannot be held to a name
-    {
-        "apiGroups": ["coordination.k8s.io"],
-        "resources": ["leases"],
-        "resourceNames": [NAME],
-        "verbs": ["get", "update"],
-    },
-)
 
 
 def manifests(
@@ -36,18 +28,20 @@ def manifests(
     steps: str | None = None,
     arguments: Sequence[str] = (),
     image: str | None = None,
+    shards: int | None = None,
 ) -> list[Json]:
     """`steps` is the text of a steps file, and `arguments` are added to the container's command line."""
     home = _object("v1", "Namespace", HOME)
     home["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] = "restricted"
-    objects = [home, _object("v1", "ServiceAccount", NAME, HOME), *_grant(f"{NAME}-lease", _LEASE_PERMISSIONS, HOME)]
+    objects = [home, _object("v1", "ServiceAccount", NAME, HOME)]
+    objects += _grant(f"{NAME}-lease", _lease_permissions(shards), HOME)
     for name in controllers:
         needs = CONTROLLERS[name]
         for namespace in namespaces if namespaces and needs.namespaced else [None]:
             objects += _grant(f"{NAME}-{name}", needs.permissions, namespace)
     if mirrors_in_cluster:
         objects += mirror_grant()
-    deployment = _deployment(image or f"{NAME}:{version('pulumi-truing')}", arguments)
+    deployment = _deployment(image or f"{NAME}:{version('pulumi-truing')}", arguments, replicas=max(shards or 0, 2))
     if steps is not None:
         for namespace in namespaces or [""]:
             objects += _grant(_STEPS, topic_plugins.PERMISSIONS, namespace or None)
@@ -80,6 +74,14 @@ def _labels() -> dict[str, str]:
     return {"app.kubernetes.io/name": NAME}
 
 
+def _lease_permissions(shards: int | None) -> list[Json]:
+    leases = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]}
+    return [
+        {**leases, "verbs": ["create", "list"] if shards else ["create"]},  # these cannot be held to names
+        {**leases, "resourceNames": [NAME, *shard_leases(NAME, shards or 0)], "verbs": ["get", "update"]},
+    ]
+
+
 def _grant(name: str, rules: Iterable[Json], namespace: str | None) -> list[Json]:
     role = "Role" if namespace else "ClusterRole"
     return [
@@ -95,7 +97,7 @@ def _grant(name: str, rules: Iterable[Json], namespace: str | None) -> list[Json
     ]
 
 
-def _deployment(image: str, arguments: Sequence[str]) -> Json:
+def _deployment(image: str, arguments: Sequence[str], *, replicas: int) -> Json:
     container = {
         "name": "operator",
         "image": image,
@@ -132,7 +134,7 @@ def _deployment(image: str, arguments: Sequence[str]) -> Json:
         "volumes": [{"name": "tmp", "emptyDir": {}}],
     }
     template = {"metadata": {"labels": _labels()}, "spec": pod}
-    spec = {"replicas": 2, "selector": {"matchLabels": _labels()}, "template": template}
+    spec = {"replicas": replicas, "selector": {"matchLabels": _labels()}, "template": template}
     return _object("apps/v1", "Deployment", NAME, HOME, spec=spec)
 
 

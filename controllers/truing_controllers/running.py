@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from truing.errors import TruingError
 from truing.kube import Client
-from truing.reconcile import LeaderElection, Operator
+from truing.reconcile import LeaderElection, Operator, Sharding
 from truing_controllers import topics, watch_rules
 from truing_controllers.catalog import CONTROLLERS, obstacle
 from truing_controllers.manifests import NAME
@@ -49,9 +49,23 @@ def build_operator(
     topic_settings: topics.Settings,
     watch_rule_settings: watch_rules.Settings,
     topic_steps: "TopicSteps | None" = None,
+    shards: int | None = None,
+    lease_duration: float | None = None,
 ) -> Operator:
-    election = LeaderElection(NAME, namespace=lease_namespace) if leader_elect else None
-    operator = Operator(namespaces=namespaces or None, leader_election=election, address=address, events=events)
+    seconds = lease_duration or 15
+    lease: dict[str, Any] = {
+        "namespace": lease_namespace,
+        "lease_duration": seconds,
+        "renew_deadline": seconds * 10 / 15,
+        "retry_period": seconds * 2 / 15,
+    }
+    operator = Operator(
+        namespaces=namespaces or None,
+        leader_election=LeaderElection(NAME, **lease) if leader_elect and not shards else None,
+        sharding=Sharding(NAME, shards, **lease) if shards else None,
+        address=address,
+        events=events,
+    )
     if "topics" in controllers:
         topics.TopicController(topic_settings, topic_steps).install(operator)
     if "watch-rules" in controllers:

@@ -43,11 +43,13 @@ class Bench:
         self.work, self.origin = work, origin
         self.sources = {kind: StandInSource() for kind in COLLECTIONS}
         self.branch = self.folder = None
+        self.is_writer = True
         self._versions = itertools.count(100)
 
     def start(self, path="live", *, remote=None, committer=COMMITTER, name="main", parent=None, window=None, **layout):
         pace = Pace(push_interval=0, retry_interval=0.05)
-        self.branch, self.folder = Branch(name, self.work, parent=parent, pace=pace), Folder(path)
+        self.branch = Branch(name, self.work, parent=parent, pace=pace, may_push=lambda: self.is_writer)
+        self.folder = Folder(path)
         self.branch.use(Access(remote or Remote(Address.parse(self.origin.url)), committer))
         self.folder.configure(Options(layout=Layout(**layout), **(window or {"idle_timeout": 0})))
         self.folder.expect(COLLECTIONS.values())

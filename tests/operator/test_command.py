@@ -11,6 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 from tests.docs_code import ROOT, blocks
+from truing.reconcile.sharding import MAX_SHARDS
 from truing_cli.commands import operator
 from truing_cli.main import main
 from truing_controllers import running, topics, watch_rules
@@ -63,13 +64,15 @@ def test_every_interval_and_permission_reaches_its_setting(built, tmp_path):
     (hosts := tmp_path / "known_hosts").write_text("a host key")
     intervals = [option.opts[0] for option in operator.command.params if option.metavar == "SECONDS"]
     options = built(
+        "--shards=3",
         *(f"{flag}=7.5" for flag in intervals),
         *("--in-cluster-kube-providers=a/b,c/d", "--allow-file-remotes", "--allow-http-credentials"),
         *(f"--default-known-hosts={hosts}", f"--work-folder={tmp_path}", "-n", "a,b", "-n", "a"),
     )
     rules = options["watch_rule_settings"]
     assert options["topic_settings"] == topics.Settings(resync=7.5, retry=7.5, broker_timeout=7.5)
-    assert 3 + list(attrs.asdict(rules).values()).count(7.5) == len(intervals)
+    assert (options["shards"], options["lease_duration"]) == (3, 7.5)
+    assert 4 + list(attrs.asdict(rules).values()).count(7.5) == len(intervals)
     assert (rules.in_cluster_kube_providers, rules.default_known_hosts) == ({"a/b", "c/d"}, "a host key")
     assert (rules.allow_file_remotes, rules.allow_http_credentials, rules.work_folder) == (True, True, tmp_path)
     assert options["namespaces"] == ("a", "b")
@@ -82,6 +85,9 @@ def test_every_interval_and_permission_reaches_its_setting(built, tmp_path):
         ("--namespaces=", "not the name of a namespace"),
         ("--namespaces=a,../b", "not the name of a namespace"),
         ("--lease-namespace=a", "needs --leader-elect"),
+        ("--lease-duration=5", "needs --leader-elect or --shards"),
+        ("--shards=0", "1<=x<=64"),
+        (f"--shards={MAX_SHARDS + 1}", f"1<=x<={MAX_SHARDS}"),
         ("--image=a", "needs --print-manifests"),
         ("--topic-resync=0", "--topic-resync"),
         ("--topic-retry=nan", "--topic-retry"),
@@ -118,6 +124,16 @@ def test_topics_in_chosen_namespaces_need_no_cluster_role_and_the_deployment_run
     assert (options["controllers"], options["namespaces"]) == (("topics",), ("shop", "bank"))
     assert (options["topic_settings"].resync, options["events"], options["leader_elect"]) == (60, False, True)
     assert options["address"] == f":{container['ports'][0]['containerPort']}"
+
+
+def test_with_shards_the_deployment_has_a_replica_for_each_and_may_update_only_their_leases(built):
+    objects = printed("--shards=3", "--lease-duration=30")
+    (rules,) = (each["rules"] for each in objects if each["kind"] == "Role")
+    (names,) = (rule["resourceNames"] for rule in rules if "update" in rule["verbs"])
+    assert names == ["truing-operator", *(f"truing-operator-shard-{shard}" for shard in "012")]
+    assert objects[-1]["spec"]["replicas"] == 3
+    options = built(*objects[-1]["spec"]["template"]["spec"]["containers"][0]["args"][1:])
+    assert (options["shards"], options["lease_duration"]) == (3, 30)
 
 
 def test_the_manual_has_every_option_and_its_commands_parse():

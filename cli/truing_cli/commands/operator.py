@@ -48,7 +48,9 @@ def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
 )
 @_names("--namespaces", "--namespace", "-n", metavar="NAME,...", help="Watch only these. By default, all.")
 @click.option("--leader-elect", is_flag=True, help="Work only while holding the Lease truing-operator.")
-@click.option("--lease-namespace", metavar="NAME", help="Where that Lease is. By default, the context's or the Pod's.")
+@click.option("--shards", type=click.IntRange(1, 64), metavar="N", help="Divide the work among replicas, in N parts.")
+@click.option("--lease-namespace", metavar="NAME", help="Where the Leases are. By default, the context's or the Pod's.")
+@_seconds("--lease-duration", help="How long a silent replica keeps its work.  [default: 15]")
 @click.option("--metrics-address", metavar="[HOST]:PORT", help="Serve /metrics, /healthz and /readyz there.")
 @click.option("--no-events", is_flag=True, help="Write no Events.")
 @click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
@@ -92,8 +94,9 @@ def command(
 
     if image and not print_manifests:
         raise click.UsageError("--image needs --print-manifests")
-    if options["lease_namespace"] and not options["leader_elect"]:
-        raise click.UsageError("--lease-namespace needs --leader-elect")
+    for part in ("namespace", "duration"):
+        if options[f"lease_{part}"] and not (options["leader_elect"] or options["shards"] or print_manifests):
+            raise click.UsageError(f"--lease-{part} needs --leader-elect or --shards")
     if not steps and (dry_run or options["plugin_folder"]):
         raise click.UsageError(f"{'--dry-run' if dry_run else '--plugin-folder'} needs --steps")
     if show_config and not dry_run:
@@ -112,6 +115,7 @@ def command(
             steps=_steps_text(steps) if steps else None,
             arguments=list(_deployed_arguments(options)),
             image=image,
+            shards=options["shards"],
         )
         click.echo(manifests.as_yaml(objects), nl=False)
     elif check:
@@ -134,6 +138,8 @@ def command(
             namespaces=options["namespaces"],
             leader_elect=options["leader_elect"],
             lease_namespace=options["lease_namespace"],
+            shards=options["shards"],
+            lease_duration=options["lease_duration"],
             address=options["metrics_address"],
             events=not options["no_events"],
             topic_settings=topic_settings,
@@ -141,7 +147,6 @@ def command(
             topic_steps=topic_steps,
         )
         gc.freeze()  # What was imported stays, so no collection need walk it again.
-        gc.set_threshold(20_000)
         operator.main()
 
 

@@ -62,7 +62,7 @@ class ParentMissing(MirrorError):
 
 
 class Branch:
-    """`on_change` is called when `seen` or `failure` has changed."""
+    """`on_change` is called when `seen` or `failure` has changed. `may_push` is asked just before each push."""
 
     def __init__(
         self,
@@ -72,6 +72,7 @@ class Branch:
         parent: str | None = None,
         pace: Pace,
         on_change: Callable[[], None] = lambda: None,
+        may_push: Callable[[], bool] = lambda: True,
     ) -> None:
         self.name = name
         self.seen: Seen | None = None
@@ -80,7 +81,7 @@ class Branch:
         """Whether the remote has opened a push session with the present credentials."""
         self._parent = parent
         self._pace = pace
-        self._on_change = on_change
+        self._on_change, self._may_push = on_change, may_push
         self._repository = Repository(directory, timeout=pace.git_timeout)
         self._access: Access | None = None
         self._folders: list[Folder] = []
@@ -237,6 +238,8 @@ class Branch:
                         folder.index.put(path, file)
                 made.append((folder, batch, edits, head))
             if head and head != self._base:
+                if not self._may_push():
+                    raise MirrorError("this replica is no longer the branch's writer")
                 await self._repository.push(access.remote, head, self.name, expected=expected)
                 self._base, self.seen = head, Seen(head, "Push")
                 self._push_at = 0.0 if self._closing else clock() + self._pace.push_interval

@@ -89,6 +89,7 @@ class TopicController:
             conditions=True,
             summarize=summarize,
             observe=self._metrics.observe,
+            shard_by=_topic_name,
         )
 
     def install(self, operator: Operator) -> None:
@@ -109,15 +110,22 @@ class TopicController:
         return outcome
 
     async def service(self, operator: Operator) -> None:
-        """Keeps the broker connections and the metrics, which therefore only the leading replica has."""
+        """Keeps the broker connections and the metrics, which therefore a standby does not have."""
         topics = operator.cache(TOPICS)
         operator.cache(CLUSTERS)  # The operator is not ready without it.
-        self._metrics.managed.set_function(lambda: sum(claim_of(topic) is not None for topic in topics.list()))
+        self._metrics.managed.set_function(
+            lambda: sum(self.controller.holds(Key.of(each)) and claim_of(each) is not None for each in topics.list())
+        )
         operator.registry.register(self._metrics.registry)
         try:
             await self._connections.keep()
         finally:
             operator.registry.unregister(self._metrics.registry)
+
+
+async def _topic_name(_: Json, ctx: Context) -> str:
+    """Not the cluster too: two RivvenClusters can be the same brokers, and all rivals for a topic share its name."""
+    return ctx.key.name
 
 
 class _Metrics:

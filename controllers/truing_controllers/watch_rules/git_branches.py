@@ -2,31 +2,30 @@
 
 import asyncio
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import attrs
 
 from truing.kinds import GitBranch, GitProvider
-from truing.reconcile import Context, Index, Key, Outcome, Progressing, Ready, Stalled, generation_changed
+from truing.reconcile import Context, Key, Outcome, Progressing, Ready, Stalled, generation_changed
 from truing_controllers.mirror.branch import Access, Branch, Pace, ParentMissing, Seen
 from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.remote import Address, check_branch_name
+from truing_controllers.mirror.remote import check_branch_name
+from truing_controllers.watch_rules import shard_keys
 from truing_controllers.watch_rules.git_providers import GitProviders
 from truing_controllers.watch_rules.grants import admitting, allows_branch
-from truing_controllers.watch_rules.references import BRANCHES_BY_PROVIDER, TARGETS_BY_BRANCH, age, key_of
+from truing_controllers.watch_rules.references import (
+    BRANCHES_BY_PROVIDER,
+    PROVIDERS_BY_REPOSITORY,
+    TARGETS_BY_BRANCH,
+    age,
+    key_of,
+    repository_of,
+)
 from truing_controllers.watch_rules.settings import Settings
 from truing_controllers.watch_rules.signals import Signals
-
-
-def _repository(provider: GitProvider) -> str | None:
-    try:
-        return Address.parse(provider.spec.url).repository
-    except InvalidConfig:
-        return None
-
-
-_PROVIDERS_BY_REPOSITORY = Index(GitProvider, lambda provider: filter(None, [_repository(provider)]))
 
 
 @attrs.frozen
@@ -47,8 +46,10 @@ class _Writer(NamedTuple):
 
 
 class GitBranches:
-    def __init__(self, settings: Settings, signals: Signals, providers: GitProviders) -> None:
-        self._settings, self._signals, self._providers = settings, signals, providers
+    def __init__(
+        self, settings: Settings, signals: Signals, providers: GitProviders, leading: Callable[[], bool]
+    ) -> None:
+        self._settings, self._signals, self._providers, self._leading = settings, signals, providers, leading
         self._writers: dict[Key, _Writer] = {}
         self._states: dict[Key, BranchState] = {}
 
@@ -64,6 +65,9 @@ class GitBranches:
         ctx.set_status(git_target_count=len(targets))
         if provider is None:
             return await self._refuse(ctx, Stalled("GitProviderNotFound", f"the GitProvider {where} does not exist"))
+        if ctx.shard_key not in (None, shard_keys.of_destination(provider, branch)):
+            # It was replaced after this run was placed, so the branch may be another replica's to write.
+            return await self._refuse(ctx, Progressing("GitProviderNotReady", f"the GitProvider {where} was replaced"))
         if refusal := await _grant_refusal(branch, provider, ctx) or await self._conflict(branch, provider, ctx):
             return await self._refuse(ctx, refusal)
 
@@ -76,7 +80,7 @@ class GitBranches:
         ctx.depends_on(writer)
         access = self._providers.access(provider, ctx)
         writer.use(access if isinstance(access, Access) else None)
-        ctx.set_status(repository=_repository(provider), remote=_remote_status(writer.seen))
+        ctx.set_status(repository=repository_of(provider), remote=_remote_status(writer.seen))
         outcome = _outcome(writer, where, access)
         problem = None if isinstance(outcome, Ready) else outcome.message
         is_failing = outcome.reason == "PushSessionFailed"
@@ -94,7 +98,7 @@ class GitBranches:
         writers, self._writers, self._states = self._writers, {}, {}
         await asyncio.gather(*(writer.branch.close(timeout) for writer in writers.values()))
 
-    async def _refuse(self, ctx: Context, refusal: Stalled) -> Stalled:
+    async def _refuse(self, ctx: Context, refusal: Outcome) -> Outcome:
         await self._close(ctx.key, BranchState(None, refusal.message))
         ctx.set_status(repository=None, remote=None)
         return refusal
@@ -126,11 +130,12 @@ class GitBranches:
             parent=branch.spec.parent_branch,
             pace=pace,
             on_change=lambda: self._signals.send(writer),
+            may_push=self._leading,
         )
         return writer
 
     async def _conflict(self, branch: GitBranch, provider: GitProvider, ctx: Context) -> Stalled | None:
-        for twin in await ctx.lookup(_PROVIDERS_BY_REPOSITORY, _repository(provider), when=generation_changed):
+        for twin in await ctx.lookup(PROVIDERS_BY_REPOSITORY, repository_of(provider), when=generation_changed):
             for rival in await ctx.lookup(BRANCHES_BY_PROVIDER, Key.of(twin), when=generation_changed):
                 if rival.spec.branch != branch.spec.branch or age(rival) >= age(branch):
                     continue

@@ -31,12 +31,7 @@ class GitProviders:
         return access if uid == provider.metadata.uid else None
 
     async def reconcile(self, provider: GitProvider, ctx: Context) -> Outcome:
-        try:
-            access = Access(await self._remote(provider, ctx), await self._committer(provider, ctx))
-        except Stop as stop:
-            self._remember(provider, stop.outcome.message)
-            raise
-        self._remember(provider, access)
+        access = await self._learn_access(provider, ctx, may_generate=True)
         key = access.committer.signing_key
         ctx.set_status(signing_public_key=key.public if key else None)
         try:
@@ -46,8 +41,21 @@ class GitProviders:
         ctx.set_status(last_verified_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
         return Ready(message=f"{access.remote.address.repository} answers")
 
+    async def follow(self, provider: GitProvider, ctx: Context) -> None:
+        """Its branches can be on any shard."""
+        await self._learn_access(provider, ctx, may_generate=False)
+
     async def gone(self, key: Key) -> None:
         self._known.pop(key, None)
+
+    async def _learn_access(self, provider: GitProvider, ctx: Context, *, may_generate: bool) -> Access:
+        try:
+            access = Access(await self._remote(provider, ctx), await self._committer(provider, ctx, may_generate))
+        except Stop as stop:
+            self._remember(provider, stop.outcome.message)
+            raise
+        self._remember(provider, access)
+        return access
 
     def _remember(self, provider: GitProvider, access: Access | str) -> None:
         key, known = Key.of(provider), (provider.metadata.uid, access)
@@ -86,12 +94,13 @@ class GitProviders:
             raise Stop(Stalled("SecretMalformed", f"the {ref.kind} {ref.name!r} has no known_hosts or ssh_known_hosts"))
         return hosts
 
-    async def _committer(self, provider: GitProvider, ctx: Context) -> Committer:
+    async def _committer(self, provider: GitProvider, ctx: Context, may_generate: bool) -> Committer:
         commit = provider.spec.commit
         try:
             key = None
             if signing := commit.signing:
-                key = await _signing_key(ctx, signing.secret_ref.name, generate=signing.generate_when_missing)
+                generate = may_generate and signing.generate_when_missing
+                key = await _signing_key(ctx, signing.secret_ref.name, generate=generate)
             return Committer(commit.committer.name, commit.committer.email, key)
         except InvalidConfig as error:
             raise Stop(Stalled("CommitConfigInvalid", str(error))) from None

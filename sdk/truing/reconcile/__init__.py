@@ -13,6 +13,7 @@ from truing.reconcile.operator import Operator
 from truing.reconcile.outcomes import Failed, Outcome, Progressing, Ready, Stalled, Stop
 from truing.reconcile.predicates import annotations_changed, any_of, generation_changed, labels_changed
 from truing.reconcile.queue import WorkQueue
+from truing.reconcile.sharding import Sharding
 from truing.reconcile.store import Index
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Progressing",
     "Ready",
     "ReconcileError",
+    "Sharding",
     "Stalled",
     "Stop",
     "Watch",

@@ -43,6 +43,8 @@ class Context:
     ) -> None:
         self._controller, self._reader, self._writer = controller, reader, writer
         self._report, self._status, self._children, self._recorder = report, status, children, recorder
+        self.shard_key: str | None = None
+        """What placed the object in its shard, for this run. None unless the operator is sharded."""
 
     @property
     def key(self) -> Key:

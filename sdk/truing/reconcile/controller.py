@@ -60,6 +60,9 @@ class _Options(TypedDict, Generic[T], total=False):
     summarize: Callable[[Outcome], Mapping[str, Any]] | None
     observe: Callable[[Key, Outcome, float], object] | None
     condition_metric: str
+    shard_by: Callable[[T, Context], Awaitable[str]] | None
+    released: Callable[[Key], Awaitable[object]] | None
+    follow: Reconciler[T] | None
 
 
 class Controller(Generic[T]):
@@ -97,6 +100,8 @@ class Controller(Generic[T]):
         self.conditions = options.get("conditions", "conditions" in (self.status_fields or ()))
         self.summarize, self.observe = options.get("summarize"), options.get("observe")
         self.condition_metric = options.get("condition_metric", "truing_resource_condition")
+        self.shard_by = options.get("shard_by")
+        self.released, self.follow = options.get("released"), options.get("follow")
         self._dispatcher: Dispatcher | None = None
         self._first_pass = asyncio.Event()
         self._check()
@@ -111,6 +116,10 @@ class Controller(Generic[T]):
         if dispatcher := self._dispatcher:
             dispatcher.loop.call_soon_threadsafe(dispatcher.dependencies.notify, subject)
 
+    def holds(self, key: Key) -> bool:
+        """Whether this replica is the one that runs the object."""
+        return self._dispatcher is not None and self._dispatcher.holds(key)
+
     async def first_pass(self) -> None:
         """Returns once every object that existed at the start has had a run, whatever its outcome."""
         await self._first_pass.wait()
@@ -122,7 +131,7 @@ class Controller(Generic[T]):
             raise ReconcileError(f"the finalizer {self.finalizer} needs a cleanup function")
         if (self.group_by is None) != (self.group_concurrency is None):
             raise ReconcileError("group_by and group_concurrency go together")
-        for function in (self.reconcile, self.cleanup, self.gone):
+        for function in (self.reconcile, self.cleanup, self.gone, self.shard_by, self.released, self.follow):
             plain = inspect.isfunction(function) and function.__name__ != "<lambda>"
             if plain and not inspect.iscoroutinefunction(function):
                 raise ReconcileError(f"{getattr(function, '__name__', '')} must be an async function")

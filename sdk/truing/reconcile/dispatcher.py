@@ -13,11 +13,12 @@ from truing.reconcile.children import Applied, Children
 from truing.reconcile.context import Context
 from truing.reconcile.controller import Controller, Watch
 from truing.reconcile.dependencies import Dependencies, Reader
-from truing.reconcile.errors import Superseded, WatchFailed
+from truing.reconcile.errors import ReconcileError, Superseded, WatchFailed
 from truing.reconcile.events import Recorder
 from truing.reconcile.metrics import ControllerMetrics
 from truing.reconcile.objects import Change, Entry, Key, change_of, log
 from truing.reconcile.outcomes import Failed, Outcome
+from truing.reconcile.placement import Placement, Share
 from truing.reconcile.pool import Pool
 from truing.reconcile.predicates import passes
 from truing.reconcile.queue import WorkQueue
@@ -48,6 +49,7 @@ class Dispatcher:
         *,
         events: bool,
         fence: Callable[[], None],
+        share: Share | None = None,
     ) -> None:
         self.controller, self._pool, self._metrics, self._fence = controller, pool, metrics, fence
         self.loop = asyncio.get_running_loop()
@@ -64,6 +66,7 @@ class Dispatcher:
         self._histories: dict[Key, _History] = {}
         self._causes: dict[Key, set[Cause]] = {}  # for each running key, what has woken it since its run began
         self._unvisited: set[Key] | None = None
+        self._placement = share and Placement(controller, share, self.trigger, self.queue.add_first)
         self.active = False
 
     async def serve(self) -> None:
@@ -103,6 +106,9 @@ class Dispatcher:
     def trigger(self, key: Key | None) -> None:
         for place in self.primary.store.entries if key is None else (key,):
             self._wake(Key(*place), None)
+
+    def holds(self, key: Key) -> bool:
+        return self._placement.holds(key) if self._placement else key in self.primary.store.entries
 
     async def _work_with(self, worker: Callable[[], Any]) -> None:
         try:
@@ -191,6 +197,8 @@ class Dispatcher:
     async def _worker(self) -> None:
         while (key := await self.queue.get()) is not None:
             await self._visit(key)
+            if self._placement:
+                await self._placement.release_if_vacating(key)
             self.queue.done(key)
             self._note_visit(key)
 
@@ -218,7 +226,8 @@ class Dispatcher:
 
     async def _forget(self, key: Key, history: _History) -> bool:
         self.dependencies.keep_only(key, set())
-        if gone := self.controller.gone:
+        placement = self._placement
+        if (gone := self.controller.gone) and (not placement or placement.holds(key) or self.controller.follow):
             self._fence()
             try:
                 async with asyncio.timeout(self.controller.timeout):
@@ -228,19 +237,25 @@ class Dispatcher:
                 history.failures += 1
                 return False
         del self._histories[key]
+        if placement:
+            placement.forget(key)
         return True
 
     async def _run(self, key: Key, entry: Entry, history: _History, causes: set[Cause]) -> Outcome | None:
         controller, started = self.controller, self.loop.time()
-        reader, writer = (
-            Reader(self._pool, self.dependencies, key),
-            Writer(self._pool, self.primary, entry, self._fence),
-        )
+        reader, writer = Reader(self._pool, self.dependencies, key), Writer(self._pool, self.primary, entry, _no_writes)
         report = Report(controller.status_fields)
         children = Children(controller.name, controller.owns, reader, writer, history.applied)
         context = Context(controller.name, reader, writer, report, self._status, children, self._recorder)
+        run = Run(controller, context, writer, report, self._status, self._recorder)
         try:
-            outcome = await Run(controller, context, writer, report, self._status, self._recorder).execute(entry)
+            unplaced = await self._placement.place(run, entry, context) if self._placement else None
+            if self._placement and not self._placement.holds(key):
+                followed = await run.call(controller.follow, entry) if controller.follow and not unplaced else unplaced
+                self._stand_by(key, history, followed, causes)
+                return None
+            writer.fence = self._fence
+            outcome = await run.execute(entry, unplaced)
         except Superseded:
             if self.primary.store.entries.get(key) is entry:  # With a field selector, only the watch brings the news.
                 self.queue.add_after(key, 1)
@@ -258,6 +273,16 @@ class Dispatcher:
                 context.log.exception("observe failed")
         self._schedule(key, history, outcome, causes - writer.bookkeeping, writer)
         return outcome
+
+    def _stand_by(self, key: Key, history: _History, outcome: Outcome | None, causes: set[Cause]) -> None:
+        """For another replica's object, which is looked at again only after a change or a failure."""
+        history.failures = history.failures + 1 if isinstance(outcome, Failed) else 0
+        if causes:
+            self.queue.add(key)
+        elif outcome and outcome.requeue_after is not None:
+            self.queue.add_after(key, outcome.requeue_after)
+        elif history.failures:
+            self.queue.add_after(key, self.controller.backoff.delay(history.failures))
 
     def _schedule(self, key: Key, history: _History, outcome: Outcome, causes: set[Cause], writer: Writer) -> None:
         controller, failed = self.controller, isinstance(outcome, Failed)
@@ -287,3 +312,7 @@ class Dispatcher:
                 key,
                 extra={"controller": self.controller.name, "object": str(key)},
             )
+
+
+def _no_writes() -> None:
+    raise ReconcileError("shard_by and follow run on every replica, so they cannot write")

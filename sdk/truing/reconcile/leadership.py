@@ -1,21 +1,18 @@
-"""Lets one replica work at a time, by a Lease.
-
-A candidate takes over once it has seen the Lease unchanged for `lease_duration` on its own clock. The leader stops
-`renew_deadline` after it *sent* its last successful renewal, which is earlier. No two clocks are ever compared.
-"""
+"""Lets one replica work at a time, by a Lease."""
 
 import asyncio
 import contextlib
-import datetime
 import math
 import random
-import secrets
-import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
 
-from truing.kube import LEASES, Client, Conflict, Forbidden, Json, KubeError
-from truing.reconcile.errors import LeadershipLost, ReconcileError
+from truing.kube import Client, Conflict, KubeError
+from truing.reconcile.errors import LeadershipLost
+from truing.reconcile.lease import Attempts, Lease, Terms, new_identity
 from truing.reconcile.objects import log
+
+Work = Callable[[], Awaitable[object]]
 
 
 class LeaderElection:
@@ -31,102 +28,127 @@ class LeaderElection:
         renew_deadline: float = 10.0,
         retry_period: float = 2.0,
     ) -> None:
-        if not 0 < retry_period < renew_deadline < lease_duration:
-            raise ReconcileError(
-                "leader election needs 0 < retry_period < renew_deadline < lease_duration, "
-                f"not {retry_period}, {renew_deadline} and {lease_duration}"
-            )
-        LEASES.path(namespace, name)
-        self.name, self.namespace = name, namespace
-        self.identity = identity or f"{socket.gethostname()}_{secrets.token_hex(8)}"
-        self._duration, self._deadline, self._period = lease_duration, renew_deadline, retry_period
-        self._seen: Json | None = None
-        self._seen_at = 0.0
-        self._held_until = -math.inf
-        self._now: Callable[[], float] = lambda: 0.0
-        self.problem: str | None = None
+        self.name, self.namespace, self.identity = name, namespace, identity or new_identity()
+        self._tenure = Tenure(
+            Lease(name, namespace, self.identity, Terms(lease_duration, renew_deadline, retry_period))
+        )
 
     @property
     def leading(self) -> bool:
         """Reads the clock, so it is also right in a process that has just woken from a pause."""
-        return self._now() < self._held_until
+        return self._tenure.leading
+
+    @property
+    def problem(self) -> str | None:
+        return self._tenure.problem
+
+    def ensure_leading(self) -> None:
+        self._tenure.ensure_leading()
+
+    async def run(self, client: Client, work: Work) -> None:
+        """Waits for the Lease, awaits `work()`, and releases it. On losing it, cancels the work and raises."""
+        await self._tenure.run(client, work)
+
+
+class Tenure:
+    """Keeps a Lease for as long as some work takes."""
+
+    def __init__(self, lease: Lease) -> None:
+        self.lease = lease
+        self._attempts = Attempts(f"the Lease {lease.name}", "get, create or update")
+        self._now: Callable[[], float] = lambda: 0.0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.lease.held_until - self._now()
+
+    @property
+    def leading(self) -> bool:
+        return self.seconds_left > 0
+
+    @property
+    def problem(self) -> str | None:
+        return self._attempts.problem
+
+    def holdings(self) -> dict[str, bool]:
+        """For each Lease that stands for work, whether this replica does it."""
+        return {self.lease.name: self.leading}
 
     def ensure_leading(self) -> None:
         if not self.leading:
-            raise LeadershipLost(f"lost the Lease {self.name}: {self.problem or 'it was not renewed in time'}")
+            raise lost(self.lease, self.problem)
 
-    async def run(self, client: Client, work: Callable[[], Awaitable[object]]) -> None:
-        """Waits for the Lease, awaits `work()`, and releases it. On losing it, cancels the work and raises."""
+    async def run(self, client: Client, work: Work) -> None:
         self._now = asyncio.get_running_loop().time
-        while not await self._try_to_hold(client, self._deadline):
-            await asyncio.sleep(self._period * random.uniform(1, 1.2))
-        log.info("leading as %s", self.identity)
-        working, renewing = asyncio.ensure_future(work()), asyncio.create_task(self._keep(client))
+        awaited = None
+        while not await self._try_to_hold(client, self.lease.terms.deadline):
+            if awaited != self.lease.holder and (awaited := self.lease.holder):
+                log.info("waiting for the Lease %s, which is held by %s", self.lease.name, awaited)
+            await asyncio.sleep(self.lease.terms.period * random.uniform(1, 1.2))
+        log.info("leading as %s", self.lease.identity)
         try:
-            await asyncio.wait([working, renewing], return_when=asyncio.FIRST_COMPLETED)
-            (working if working.done() else renewing).result()
+            await guarded(work(), self._keep(client))
         finally:
-            working.cancel()
-            await asyncio.gather(working, return_exceptions=True)
-            renewing.cancel()
-            await asyncio.gather(renewing, return_exceptions=True)
-            await self._release(client)
+            await self._end(client)
 
     async def _keep(self, client: Client) -> None:
         while True:
-            await asyncio.sleep(min(self._period, max(self._held_until - self._now(), 0)))
+            await asyncio.sleep(min(self.lease.terms.period, max(self.lease.held_until - self._now(), 0)))
             self.ensure_leading()
-            await self._try_to_hold(client, self._held_until - self._now())
+            await self._try_to_hold(client, self.lease.held_until - self._now())
             self.ensure_leading()
 
     async def _try_to_hold(self, client: Client, seconds: float) -> bool:
-        started = self._now()
-        try:
-            async with asyncio.timeout(seconds):
-                held = await self._claim(client)
-        except Conflict:
-            return False
-        except (KubeError, TimeoutError) as error:
-            problem = str(error) or "the API server did not answer in time"
-            if isinstance(error, Forbidden):
-                problem = f"missing RBAC permission to get, create or update leases.coordination.k8s.io: {problem}"
-            if problem != self.problem:
-                log.warning("cannot claim the Lease %s: %s", self.name, problem)
-            self.problem = problem
-            return False
-        taken = self.leading and not held
-        self.problem = "another replica holds it" if taken else None
-        self._held_until = started + self._deadline if held else -math.inf
+        lease = self.lease
+        async with self._attempts.within(seconds):
+            await self._claim(client)
+        if self.leading and lease.holder not in (None, lease.identity):
+            lease.held_until, self._attempts.problem = -math.inf, "another replica holds it"
         return self.leading
 
-    async def _claim(self, client: Client) -> bool:
-        lease = await client.find(LEASES, self.name, namespace=self.namespace)
-        spec = (lease or {}).get("spec") or {}
-        # A deleted Lease says nothing about its holder, who may still be working.
-        if lease is not None and spec != self._seen:
-            self._seen, self._seen_at = spec, self._now()
-        last = self._seen or {}
-        holder = last.get("holderIdentity")
-        expires = self._seen_at + (last.get("leaseDurationSeconds") or self._duration)
-        if holder and holder != self.identity and self._now() < expires:
-            return False
-        now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        claim = {**spec, "holderIdentity": self.identity, "leaseDurationSeconds": math.ceil(self._duration)}
-        claim["renewTime"] = now
-        if spec.get("holderIdentity") != self.identity:
-            claim |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
-        if lease is None:
-            metadata = {"name": self.name, "namespace": self.namespace or client.connection.namespace}
-            await client.create(LEASES, {"metadata": metadata, "spec": claim})
-        else:
-            await client.replace(LEASES, {**lease, "spec": claim})
-        return True
+    async def _claim(self, client: Client) -> None:
+        await self.lease.read(client)
+        if self.lease.holder in (None, self.lease.identity):
+            await self.lease.claim(client)
 
-    async def _release(self, client: Client) -> None:
-        held, self._held_until = self.leading, -math.inf
+    async def _end(self, client: Client) -> None:
+        lease = self.lease
+        held, lease.held_until = self.leading, -math.inf
         if held:
             with contextlib.suppress(KubeError, TimeoutError):  # then it expires
-                async with asyncio.timeout(self._deadline):
-                    lease = await client.get(LEASES, self.name, namespace=self.namespace)
-                    if lease["spec"].get("holderIdentity") == self.identity:
-                        await client.replace(LEASES, {**lease, "spec": {**lease["spec"], "holderIdentity": ""}})
+                async with asyncio.timeout(lease.terms.deadline):
+                    await lease.read(client)
+                    if lease.holder == lease.identity:
+                        await lease.pass_to(client, None)
+
+
+class JointTenure(Tenure):
+    """Of a Lease that several replicas hold under one identity. None knows that it is the last, so none releases it."""
+
+    async def _claim(self, client: Client) -> None:
+        lease, started = self.lease, self._now()
+        try:
+            await super()._claim(client)
+        except Conflict:
+            # A renewal by another of them, made since this one's read, is as good as its own.
+            if await lease.read(client) and lease.holder == lease.identity:
+                lease.held_until = started + lease.terms.deadline
+
+    async def _end(self, client: Client) -> None:
+        self.lease.held_until = -math.inf
+
+
+def lost(lease: Lease, problem: str | None) -> LeadershipLost:
+    return LeadershipLost(f"lost the Lease {lease.name}: {problem or 'it was not renewed in time'}")
+
+
+async def guarded(work: Awaitable[object], keeper: Coroutine[Any, Any, None]) -> None:
+    """Awaits the work, unless the keeper raises first. The keeper is ended last, so it covers the work's own end."""
+    working, keeping = asyncio.ensure_future(work), asyncio.create_task(keeper)
+    try:
+        await asyncio.wait([working, keeping], return_when=asyncio.FIRST_COMPLETED)
+        (working if working.done() else keeping).result()
+    finally:
+        for task in (working, keeping):
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)

@@ -1,15 +1,16 @@
 """Prometheus metrics, under controller-runtime's names where it has them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from truing.reconcile.condition_gauge import ConditionGauge
+from truing.reconcile.objects import Key
 from truing.reconcile.outcomes import Failed, Outcome, Stalled
 from truing.reconcile.pool import Pool
-from truing.reconcile.status import DERIVED, conditions_of
 
 if TYPE_CHECKING:
     from truing.reconcile.dispatcher import Dispatcher
@@ -39,7 +40,7 @@ class Metrics(Collector):
         self.queue_seconds = histogram("workqueue_queue_duration_seconds", "Time waited for a worker.", *_QUEUE)
         self.dispatchers: list[Dispatcher] = []
         self.pool: Pool | None = None
-        self.lease: str | None = None
+        self.holdings: Callable[[], dict[str, bool]] = dict
         registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
@@ -50,9 +51,10 @@ class Metrics(Collector):
             for reflector in replica.reflectors.values():
                 healthy.add_metric([reflector.name], reflector.synced and not reflector.problem)
         yield healthy
-        if self.lease:
+        if holdings := self.holdings():
             leading = GaugeMetricFamily("leader_election_master_status", "Whether this replica leads.", labels=["name"])
-            leading.add_metric([self.lease], any(dispatcher.active for dispatcher in self.dispatchers))
+            for lease, held in holdings.items():
+                leading.add_metric([lease], held)
             yield leading
 
     def _queues(self) -> Iterator[Metric]:
@@ -74,20 +76,12 @@ class Metrics(Collector):
         yield from (added, depth, unfinished, longest, active, limit)
 
     def _conditions(self) -> Iterator[Metric]:
-        labels = ("kind", "resource_namespace", "resource_name", "type", "status", "reason")
-        families: dict[str, GaugeMetricFamily] = {}
+        families: dict[str, ConditionGauge] = {}
         for dispatcher in self.dispatchers:
-            controller = dispatcher.controller
-            if not (dispatcher.active and controller.conditions):
-                continue
-            name = controller.condition_metric
-            family = families.setdefault(name, GaugeMetricFamily(name, "1 for a condition's status.", labels=labels))
-            for place, entry in dispatcher.primary.store.entries.items():
-                conditions = conditions_of(entry.raw)
-                for condition in (conditions[type] for type in DERIVED if type in conditions):
-                    for status in ("True", "False", "Unknown"):
-                        values = (controller.resource.kind, *place, condition["type"], status)
-                        family.add_metric((*values, condition.get("reason", "")), condition.get("status") == status)
+            controller, entries = dispatcher.controller, dispatcher.primary.store.entries
+            if dispatcher.active and controller.conditions:
+                family = families.setdefault(controller.condition_metric, ConditionGauge(controller.condition_metric))
+                family.add(controller.resource.kind, (entries[key] for key in entries if dispatcher.holds(Key(*key))))
         yield from families.values()
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import signal
 import sys
@@ -17,14 +16,18 @@ from truing.reconcile.cache import CacheView
 from truing.reconcile.controller import Controller
 from truing.reconcile.dispatcher import Dispatcher
 from truing.reconcile.errors import ReconcileError, require_positive
-from truing.reconcile.leadership import LeaderElection
+from truing.reconcile.leadership import LeaderElection, Tenure
 from truing.reconcile.logs import configure_logging
 from truing.reconcile.metrics import ControllerMetrics, Metrics
 from truing.reconcile.objects import Key, Kind, log, resource_for
 from truing.reconcile.outcomes import Outcome
+from truing.reconcile.placement import Share
 from truing.reconcile.pool import Pool
 from truing.reconcile.reflector import Reflector
 from truing.reconcile.replica import WATCH_TIMEOUT, Namespaces, namespaces_for
+from truing.reconcile.sharding import Sharding, ShardTenure
+from truing.reconcile.tuning import tune_process
+from truing.reconcile.watchdog import watchdog
 
 T = TypeVar("T")
 Service = Callable[["Operator"], Awaitable[object]]
@@ -33,8 +36,8 @@ Service = Callable[["Operator"], Awaitable[object]]
 class Operator:
     """Start it with `main()` as a program, `await run()` as a task, or `async with` around a block.
 
-    `services` are async functions of the operator that run only while it leads; if one raises, the operator stops.
-    docs/reconcile.md describes each option.
+    `services` are async functions of the operator that run only while it leads, which every replica of a sharded one
+    does. If one raises, the operator stops. docs/reconcile.md describes each option.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class Operator:
         client: Client | None = None,
         namespaces: Namespaces = None,
         leader_election: LeaderElection | None = None,
+        sharding: Sharding | None = None,
         services: Iterable[Service] = (),
         address: str | None = None,
         events: bool = True,
@@ -53,9 +57,14 @@ class Operator:
         unhealthy_after: float = 300.0,
     ) -> None:
         require_positive(watch_timeout=watch_timeout, unhealthy_after=unhealthy_after)
+        if leader_election and sharding:
+            raise ReconcileError("give leader_election or sharding, not both: each shard has its own leader")
+        self.sharding = sharding
         self.controllers: tuple[Controller[Any], ...] = ()
         self._services: tuple[Service, ...] = ()
-        self._client, self._namespaces, self._election = client, namespaces_for(namespaces), leader_election
+        self._client, self._namespaces = client, namespaces_for(namespaces)
+        self._tenure: Tenure | None = leader_election._tenure if leader_election else None
+        self._share: Share | None = None
         self._address = None if address is None else _host_and_port(address)
         self._events, self._grace, self._unhealthy_after = events, shutdown_grace, unhealthy_after
         self._watch_timeout, self._watch_linger = watch_timeout, watch_linger
@@ -63,11 +72,11 @@ class Operator:
         if registry is None:
             ProcessCollector(registry=self.registry)
         self._metrics = Metrics(self.registry)
-        self._metrics.lease = leader_election.name if leader_election else None
+        self._metrics.holdings = lambda: self._tenure.holdings() if self._tenure else {}
         self._pool: Pool | None = None
         self._started, self._stopping = asyncio.Event(), asyncio.Event()
         self._background: asyncio.Task[None] | None = None
-        self._working = False
+        self._working = self._owns_process = False
         self.port: int | None = None
         self.add(*controllers, services=services)
 
@@ -87,12 +96,12 @@ class Operator:
 
     @property
     def leading(self) -> bool:
-        return self._working and (self._election is None or self._election.leading)
+        return self._working and (self._tenure is None or self._tenure.leading)
 
     def ensure_leading(self) -> None:
         """Raises LeadershipLost if the Lease has run out. A service calls it just before it writes."""
-        if self._election:
-            self._election.ensure_leading()
+        if self._tenure:
+            self._tenure.ensure_leading()
 
     @overload
     def cache(self, kind: type[T]) -> CacheView[T]: ...
@@ -111,7 +120,7 @@ class Operator:
             f"watch {each.name}": str(each.problem) if each.problem else None if each.synced else "not listed yet"
             for each in self._reflectors()
         }
-        return checks | ({f"lease {self._election.name}": self._election.problem} if self._election else {})
+        return checks | ({f"lease {self._tenure.lease.name}": self._tenure.problem} if self._tenure else {})
 
     def health(self) -> dict[str, str | None]:
         """What /healthz shows. It fails only for what a restart might mend: a watch that cannot connect for long."""
@@ -131,10 +140,10 @@ class Operator:
                     asyncio.get_running_loop().add_signal_handler(number, self.stop)
             await self.run()
 
-        # Cached JSON has no cycles, and at the default threshold the collector would walk it over and over.
-        gc.set_threshold(20_000, *gc.get_threshold()[1:])
+        tune_process()
         if not logging.getLogger().handlers:
             configure_logging()
+        self._owns_process = True
         try:
             asyncio.run(run_until_signalled())
         except TruingError as error:
@@ -145,14 +154,14 @@ class Operator:
         """Returns after `stop`. Raises LeadershipLost when the Lease is lost: exit then, and start afresh."""
         async with self._open() as dispatchers, self._probes():
             self._started.set()
-            election = self._election
-            if election is None:
+            tenure = self._tenure
+            if tenure is None:
                 await self._work(dispatchers)
                 return
-            campaign = asyncio.create_task(election.run(self.client, lambda: self._work(dispatchers)))
+            campaign = asyncio.create_task(tenure.run(self.client, lambda: self._work_under(tenure, dispatchers)))
             async with _tasks(campaign, asyncio.create_task(self._stopping.wait())) as tasks:
                 await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                if campaign.done() or election.leading:
+                if campaign.done() or self._working or tenure.leading:
                     await campaign
 
     async def run_once(self) -> dict[str, dict[Key, Outcome]]:
@@ -166,6 +175,8 @@ class Operator:
     def stop(self) -> None:
         """Starts no more runs, gives the current ones `shutdown_grace` seconds, then releases the Lease."""
         self._stopping.set()
+        if self._share:
+            self._share.close()
 
     async def __aenter__(self) -> Self:
         self._background = running = asyncio.create_task(self.run())
@@ -194,9 +205,19 @@ class Operator:
         pool = Pool(client, self._namespaces, watch_timeout=self._watch_timeout, linger=self._watch_linger)
         self._pool = self._metrics.pool = pool
         fence = self.ensure_leading if fenced else lambda: None
+        share = self._share = Share(self.sharding.shards) if self.sharding and fenced else None
+        if self.sharding and share:
+            self._tenure = ShardTenure(self.sharding, self._layout(share), share)
         try:
             self._metrics.dispatchers = [
-                Dispatcher(each, pool, ControllerMetrics(self._metrics, each.name), events=self._events, fence=fence)
+                Dispatcher(
+                    each,
+                    pool,
+                    ControllerMetrics(self._metrics, each.name),
+                    events=self._events,
+                    fence=fence,
+                    share=share,
+                )
                 for each in self.controllers
             ]
             yield self._metrics.dispatchers
@@ -208,6 +229,11 @@ class Operator:
             if self._client is None:
                 await client.close()
 
+    def _layout(self, share: Share) -> str:
+        """A replica that ran other controllers or namespaces would leave part of its shards' work undone."""
+        controllers = ", ".join(sorted(controller.name for controller in self.controllers))
+        return f"{share.shards} shards of {controllers} in {', '.join(self._namespaces) or 'all namespaces'}"
+
     @contextlib.asynccontextmanager
     async def _probes(self) -> AsyncIterator[None]:
         if self._address is None:
@@ -218,6 +244,10 @@ class Operator:
         async with serving(*self._address, self.health, self.readiness, self.registry) as self.port:
             log.info("serving /healthz, /readyz and /metrics", extra={"port": self.port})
             yield
+
+    async def _work_under(self, tenure: Tenure, dispatchers: list[Dispatcher]) -> None:
+        with watchdog(tenure) if self._owns_process else contextlib.nullcontext():
+            await self._work(dispatchers)
 
     async def _work(self, dispatchers: list[Dispatcher]) -> None:
         controllers = [asyncio.create_task(dispatcher.serve()) for dispatcher in dispatchers]

@@ -35,12 +35,15 @@ class Run:
         self._controller, self._context, self._writer = controller, context, writer
         self._report, self._status, self._recorder = report, status, recorder
 
-    async def execute(self, entry: Entry) -> Outcome:
-        """Raises only Superseded, LeadershipLost or cancellation; any other failure is an outcome."""
+    async def execute(self, entry: Entry, foregone: Outcome | None = None) -> Outcome:
+        """Raises only Superseded, LeadershipLost or cancellation; any other failure is an outcome.
+
+        A `foregone` outcome is only reported.
+        """
         controller, writer = self._controller, self._writer
         self._report.generation = entry.raw["metadata"].get("generation")
         try:
-            outcome, entry = await self._work(entry)
+            outcome, entry = (foregone, entry) if foregone else await self._work(entry)
             if is_deleting(entry) and isinstance(outcome, Ready):
                 if controller.finalizer:
                     await writer.set_finalizer(controller.finalizer, present=False)
@@ -70,14 +73,15 @@ class Run:
             if not controller.cleanup or not holds(entry, controller.finalizer):
                 return Ready(), entry
             function = controller.cleanup
+        return await self.call(function, entry), entry
+
+    async def call(self, function: Reconciler[Any], entry: Entry) -> Outcome:
+        """How the function ended. Nothing is reported."""
         try:
-            obj = entry.read_copy(controller.kind)
+            obj = entry.read_copy(self._controller.kind)
         except ParseError as error:
             self._context.log.warning("%s", error)
-            return Stalled("InvalidObject", str(error)), entry
-        return await self._call(function, obj), entry
-
-    async def _call(self, function: Reconciler[Any], obj: Any) -> Outcome:
+            return Stalled("InvalidObject", str(error))
         limit = asyncio.timeout(self._controller.timeout)
         try:
             async with limit:
@@ -93,8 +97,8 @@ class Run:
         if outcome is None:
             return Ready()
         if not isinstance(outcome, Outcome):
-            wrong = type(outcome).__name__
-            raise ReconcileError(f"a reconciler returns Ready, Progressing, Stalled, Failed or None, not {wrong}")
+            expected = "a reconciler returns Ready, Progressing, Stalled, Failed or None"
+            return self._failure(ReconcileError(f"{expected}, not {type(outcome).__name__}"))
         if isinstance(outcome, Failed):
             self._context.log.warning("%s: %s", outcome.reason, outcome.message)
         return outcome

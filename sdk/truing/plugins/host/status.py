@@ -40,6 +40,8 @@ class StatusWatcher:
             fields=main.fields,
             when=lambda old, new: edited_part(old) != edited_part(new),
             gone=self._forget,
+            shard_by=main.shard_by,
+            released=self._forget,
             conditions=False,
             backoff=_RETRY,
         )

@@ -1,0 +1,118 @@
+"""Which objects are this replica's, when an operator is sharded."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from truing.reconcile.context import Context
+from truing.reconcile.controller import Controller
+from truing.reconcile.errors import ReconcileError
+from truing.reconcile.objects import Entry, Key, log
+from truing.reconcile.outcomes import Outcome, Ready
+from truing.reconcile.run import Run, apart
+
+
+def shard_of(shard_key: str, shards: int) -> int:
+    """Two releases work side by side during an upgrade, so this must never change."""
+    return int.from_bytes(hashlib.sha256(shard_key.encode(errors="surrogatepass")).digest()[:8]) % shards
+
+
+class Share:
+    """The shards in which this replica starts runs."""
+
+    def __init__(self, shards: int) -> None:
+        self.shards = shards
+        self.worked: set[int] = set()
+        self.placements: list[Placement] = []
+        self.is_open = True
+
+    def take(self, shard: int) -> None:
+        self.worked.add(shard)
+        for placement in self.placements:
+            placement.wake_shard(shard)
+
+    async def vacate(self, shard: int) -> None:
+        """Returns once the shard's runs have ended, and its objects have been released."""
+        self.worked.discard(shard)
+        await asyncio.gather(*(placement.vacate(shard) for placement in self.placements))
+
+    def close(self) -> None:
+        """The replica is stopping, and takes no more shards."""
+        self.is_open = False
+
+
+class Placement:
+    """Where one controller's objects are. An object is held from its first run here until it is released or gone."""
+
+    def __init__(
+        self, controller: Controller[Any], share: Share, wake: Callable[[Key], None], hurry: Callable[[set[Key]], None]
+    ) -> None:
+        self._controller, self._share, self._wake, self._hurry = controller, share, wake, hurry
+        self._shards: dict[Key, int] = {}
+        self._held: defaultdict[int, set[Key]] = defaultdict(set)
+        self._emptied = asyncio.Event()
+        share.placements.append(self)
+
+    def holds(self, key: Key) -> bool:
+        return key in self._shards and key in self._held[self._shards[key]]
+
+    async def place(self, run: Run, entry: Entry, context: Context) -> Outcome | None:
+        """Finds the object's shard, and holds or releases it.
+
+        Returns the outcome of a `shard_by` that gave no key. The object is then placed by its own, for one replica to
+        report that.
+        """
+        key, failure = context.key, None
+        context.shard_key = str(key)
+        if self._controller.shard_by and not isinstance(outcome := await run.call(self._find_key, entry), Ready):
+            failure = outcome
+        shard = shard_of(context.shard_key, self._share.shards)
+        if self._shards.get(key) != shard or shard not in self._share.worked:
+            await self._release(key)
+        self._shards[key] = shard
+        if shard in self._share.worked:
+            self._held[shard].add(key)
+        return failure
+
+    async def release_if_vacating(self, key: Key) -> None:
+        if self._shards.get(key) not in self._share.worked:
+            await self._release(key)
+
+    def forget(self, key: Key) -> None:
+        self._let_go(key)
+        self._shards.pop(key, None)
+
+    def wake_shard(self, shard: int) -> None:
+        for key in [key for key, each in self._shards.items() if each == shard]:
+            self._wake(key)
+
+    async def vacate(self, shard: int) -> None:
+        # Through the queue, which keeps a release from overlapping a run of its object.
+        self._hurry(self._held[shard])
+        while self._held[shard]:
+            self._emptied.clear()
+            await self._emptied.wait()
+
+    async def _find_key(self, obj: Any, context: Context) -> None:
+        assert self._controller.shard_by
+        if not isinstance(shard_key := await self._controller.shard_by(obj, context), str):
+            raise ReconcileError(f"shard_by returns text, not {type(shard_key).__name__}")
+        context.shard_key = shard_key
+
+    async def _release(self, key: Key) -> None:
+        if self.holds(key) and (released := self._controller.released):
+            try:
+                async with asyncio.timeout(self._controller.timeout):
+                    await apart(released(key))
+            except Exception:  # Not retried: the whole shard would wait, with nobody working on it.
+                log.exception("released failed", extra={"controller": self._controller.name, "object": str(key)})
+        self._let_go(key)
+
+    def _let_go(self, key: Key) -> None:
+        if self.holds(key):
+            held = self._held[self._shards[key]]
+            held.remove(key)
+            if not held:
+                self._emptied.set()
