@@ -26,8 +26,8 @@ class StandInClient:
         self.events.put_nowait(WatchEvent("MODIFIED", raw := self.make(name)))
         return raw["metadata"]["resourceVersion"]
 
-    async def list(self, *_, **__):
-        return Listing(self.items, "1")
+    async def pages(self, *_, **__):
+        yield Listing(self.items, "1")
 
     async def watch(self, path, **query):
         self.watches.append(now())
