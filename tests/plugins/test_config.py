@@ -171,6 +171,10 @@ def test_plugins_are_found_in_a_folder_and_its_subfolders(tmp_path):
     assert programs.named("acme.first").argv == (str(tmp_path / "acme/acme.first"),)
     assert programs.named("multi.one").argv == (str(tmp_path / "multi/program"), "multi.one")
     assert programs.named("multi.two").argv == ("node", "x.js")
+    with pytest.raises(InvalidConfig, match=f"In the plugin folder {tmp_path}, a file is named"):
+        programs.named("acme.other")
+    with pytest.raises(InvalidConfig, match="No plugin folder was given"):
+        Programs({}, None).named("acme.first")
     with pytest.raises(InvalidConfig, match=r"two plugins are named acme\.first: built in, and "):
         Programs({"acme.first": "module:Class"}, tmp_path)
     files(tmp_path, **{"multi/second": "#!"})

@@ -207,6 +207,13 @@ async def test_no_descendant_outlives_a_guard_that_is_killed(here, number):
         await async_eventually(lambda: not any(map(is_running, (plugin, its_child))), 15)
 
 
+async def test_a_plugin_that_forgets_to_serve_is_told_so(here, tmp_path):
+    (tmp_path / "test.idle.py").write_text("")
+    async with here.operating(pipeline_of(step("test.idle"), folder=tmp_path)):
+        await here.gadget()
+        assert "status 0 before it listened: does it call serve()?" in await here.ready("PluginCrashed")
+
+
 async def test_stopping_the_operator_ends_its_plugins(here):
     async with here.operating(pipeline_of(step())):
         await here.gadget(do=[["pid"]])

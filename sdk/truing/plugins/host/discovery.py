@@ -42,6 +42,7 @@ class Programs:
     """Nothing is imported or run to find them. Two plugins of one name are an error."""
 
     def __init__(self, built_in: Mapping[str, str], folder: Path | None) -> None:
+        self._folder = folder
         found = [_from_class(name, target, "built in") for name, target in built_in.items()]
         for point in importlib.metadata.entry_points(group=ENTRY_POINTS):
             found.append(_from_class(point.name, point.value, f"the entry point {point.value}"))
@@ -59,10 +60,9 @@ class Programs:
             return program
         near = difflib.get_close_matches(name, self._by_name, 1, 0.8)
         hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(sorted(self._by_name)) or 'none'}."
-        raise InvalidConfig(
-            f"there is no plugin {name}; {hint} In a plugin folder, a file is named <group>.<name> and is "
-            "executable, or is named <group>.<name>.py"
-        )
+        rule = "a file is named <group>.<name> and is executable, or is named <group>.<name>.py"
+        where = f"In the plugin folder {self._folder}, {rule}" if self._folder else "No plugin folder was given"
+        raise InvalidConfig(f"there is no plugin {name}; {hint} {where}")
 
 
 def _from_class(name: str, target: str, origin: str) -> Program:

@@ -45,6 +45,7 @@ class Process(asyncio.SubprocessProtocol):
         self._cleanup = contextlib.AsyncExitStack()
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
+        self._has_listened = False
         self._methods: dict[str, grpc.aio.UnaryUnaryMultiCallable[bytes, bytes]] = {}
         self.fault: asyncio.Future[Fault] = asyncio.get_running_loop().create_future()
 
@@ -117,7 +118,11 @@ class Process(asyncio.SubprocessProtocol):
         number = code - 128 if code > 128 else -code
         killed = number in signal.Signals.__members__.values()
         how = f"was ended by {signal.Signals(number).name}" if killed else f"exited with status {code}"
-        self.fail("PluginCrashed", f"{how}; the operator's log has its output")
+        never_listened = code == 0 and not self._has_listened
+        advice = (
+            " before it listened: does it call serve()?" if never_listened else "; the operator's log has its output"
+        )
+        self.fail("PluginCrashed", how + advice)
 
     def _flooded(self) -> None:
         self.fail("PluginFlooded", f"flooded its output with over {FLOOD_BYTES_A_SECOND // 2**20} MiB a second")
@@ -159,6 +164,7 @@ class Process(asyncio.SubprocessProtocol):
         while not self.fault.done():
             try:
                 if self._socket.exists():
+                    self._has_listened = True
                     call = self._methods["Handshake"](
                         _HANDSHAKE.SerializeToString(), timeout=self._limits.start_timeout
                     )
