@@ -118,11 +118,10 @@ class Process(asyncio.SubprocessProtocol):
         number = code - 128 if code > 128 else -code
         killed = number in signal.Signals.__members__.values()
         how = f"was ended by {signal.Signals(number).name}" if killed else f"exited with status {code}"
-        never_listened = code == 0 and not self._has_listened
-        advice = (
-            " before it listened: does it call serve()?" if never_listened else "; the operator's log has its output"
-        )
-        self.fail("PluginCrashed", how + advice)
+        if code == 0 and not self._has_listened:
+            self.fail("PluginCrashed", f"{how} before it listened: does it call serve()?")
+        else:
+            self.fail("PluginCrashed", f"{how}; the operator's log has its output")
 
     def _flooded(self) -> None:
         self.fail("PluginFlooded", f"flooded its output with over {FLOOD_BYTES_A_SECOND // 2**20} MiB a second")
