@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import typing
 from pathlib import Path
 
 import click
@@ -26,10 +27,28 @@ MODULES = (
 
 
 def _parameters(thing):
+    """With the keys of `**options: Unpack[...]`."""
     try:
-        return [name for name in inspect.signature(thing).parameters if name != "self"]
+        parameters = inspect.signature(thing).parameters
     except (TypeError, ValueError):
-        return []
+        return set()
+    names = parameters.keys() - {"self"}
+    for each in parameters.values():
+        if typing.get_origin(each.annotation) is typing.Unpack:
+            (options,) = typing.get_args(each.annotation)
+            names |= (typing.get_origin(options) or options).__annotations__.keys()
+    return names
+
+
+def _members(thing):
+    """The public methods and properties that a class has from this project."""
+    for base in reversed(thing.__mro__) if inspect.isclass(thing) else ():
+        if "truing" in base.__module__:
+            for name, member in vars(base).items():
+                if not name.startswith("_") and (
+                    inspect.isfunction(member) or isinstance(member, classmethod | property)
+                ):
+                    yield name, _parameters(getattr(thing, name))
 
 
 def _commands(command, path):
@@ -41,10 +60,13 @@ def _commands(command, path):
 
 
 def surface():
-    """Each name with its parameters, and each command with its flags."""
+    """Each name and method with its parameters, and each command with its flags."""
     found = dict(_commands(main, "truing"))
     for module in map(importlib.import_module, MODULES):
-        found |= {f"{module.__name__}.{name}": set(_parameters(getattr(module, name))) for name in module.__all__}
+        for name in module.__all__:
+            thing, path = getattr(module, name), f"{module.__name__}.{name}"
+            found[path] = _parameters(thing)
+            found |= {f"{path}.{member}": parameters for member, parameters in _members(thing)}
     return found
 
 
