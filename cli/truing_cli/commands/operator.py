@@ -1,7 +1,6 @@
 """`truing operator`: runs the controllers."""
 
 import gc
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     from truing_controllers.topic_plugins.steps import TopicSteps
 
 _CONTROLLERS = ("topics", "watch-rules")
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _YEAR = 365 * 24 * 3600
 # These say how this process runs, which a Deployment decides for itself.
 _NOT_DEPLOYED = {"leader_elect", "lease_namespace", "metrics_address", "work_folder", "default_known_hosts"}
@@ -20,11 +18,13 @@ _NOT_DEPLOYED = {"leader_elect", "lease_namespace", "metrics_address", "work_fol
 
 def _listed(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
     """Repeated, comma-separated, or both."""
+    from truing.kinds.patterns import DNS_LABEL, fits
+
     values = tuple(dict.fromkeys(part.strip() for text in given for part in text.split(",")))
     for value in values:
         if option.name == "controllers" and value not in _CONTROLLERS:
             raise click.BadParameter(f"{value!r} is not one of {', '.join(_CONTROLLERS)}")
-        if option.name == "namespaces" and not _NAMESPACE.fullmatch(value):
+        if option.name == "namespaces" and not fits(DNS_LABEL, value):
             raise click.BadParameter(f"{value!r} is not the name of a namespace")
     return values
 

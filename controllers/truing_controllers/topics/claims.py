@@ -12,6 +12,7 @@ import attrs
 from truing.kinds import RivvenTopic, resource_of
 from truing.kube import Json
 from truing.reconcile import Key
+from truing.reconcile.status import conditions_of
 
 TOPICS = resource_of(RivvenTopic)
 FINALIZER = "rivven.hupe1980.github.io/topic-finalizer"
@@ -37,8 +38,7 @@ class Claim:
 
 
 def condition_of(topic: Json, type: str) -> Json:
-    conditions = (topic.get("status") or {}).get("conditions") or ()
-    return next((each for each in conditions if each.get("type") == type), {})
+    return conditions_of(topic).get(type, {})
 
 
 def referenced_cluster(topic: Json) -> Key:

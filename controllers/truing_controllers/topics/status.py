@@ -1,11 +1,10 @@
 """What a RivvenTopic's status says. Each function adds to the run's report, which is written once, at its end."""
 
-import datetime
-
 from truing.brokers import Capabilities, TopicState
 from truing.brokers.planning import unenforced
 from truing.kube import Json
 from truing.reconcile import Context, Failed, Outcome, Progressing, Ready, Stalled
+from truing.reconcile.status import timestamp
 from truing_controllers.topics.claims import condition_of
 from truing_controllers.topics.spec import as_given
 
@@ -49,7 +48,7 @@ def report_outranked(ctx: Context) -> None:
 def report_synced(ctx: Context, topic: Json, capabilities: Capabilities, *, changed: bool) -> None:
     ctx.set_condition("Synced", True, "SyncSucceeded", "every broker has the topic as it is declared")
     if changed or not was_synced(topic) or "lastSyncTime" not in topic["status"]:
-        ctx.set_status(lastSyncTime=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+        ctx.set_status(lastSyncTime=timestamp())
     ctx.set_condition("ConfigApplied", True, "ConfigApplied", "the brokers report the declared config")
     if topic["spec"].get("acls"):
         ctx.set_condition("ACLsApplied", True, "ACLsApplied", "the brokers report the declared ACLs")

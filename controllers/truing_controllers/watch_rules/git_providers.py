@@ -1,11 +1,11 @@
 """GitProvider: turns Secrets into access to a repository, and tries it."""
 
 import asyncio
-import time
 
 from truing.kinds import GitProvider
 from truing.kube import CONFIG_MAPS
 from truing.reconcile import Context, Key, Outcome, Ready, Stalled, Stop
+from truing.reconcile.status import timestamp
 from truing_controllers.mirror.branch import Access
 from truing_controllers.mirror.errors import GitFailed, InvalidConfig
 from truing_controllers.mirror.remote import Address, Remote
@@ -38,7 +38,7 @@ class GitProviders:
             await list_heads(access.remote, timeout=min(self._settings.git_timeout, _LONGEST_CHECK))
         except GitFailed as error:
             return Stalled("ConnectionFailed", str(error), requeue_after=self._settings.retry_interval)
-        ctx.set_status(last_verified_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
+        ctx.set_status(last_verified_at=timestamp())
         return Ready(message=f"{access.remote.address.repository} answers")
 
     async def follow(self, provider: GitProvider, ctx: Context) -> None:

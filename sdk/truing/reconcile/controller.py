@@ -2,10 +2,10 @@
 
 import asyncio
 import inspect
-import re
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
 
+from truing.kinds.patterns import DNS_LABEL, fits
 from truing.kube import Json, Resource
 from truing.reconcile.backoff import Backoff
 from truing.reconcile.context import Context
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Reconciler = Callable[[T, Context], Awaitable[Outcome | None]]
-
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class Watch:
@@ -125,7 +123,7 @@ class Controller(Generic[T]):
         await self._first_pass.wait()
 
     def _check(self) -> None:
-        if not _NAME.fullmatch(self.name):
+        if not fits(DNS_LABEL, self.name):
             raise ReconcileError(f"a controller's name is up to 63 of a-z, 0-9 and '-', not {self.name!r}")
         if self.finalizer and not self.cleanup:
             raise ReconcileError(f"the finalizer {self.finalizer} needs a cleanup function")

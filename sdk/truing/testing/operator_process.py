@@ -3,14 +3,14 @@
 import http.client
 import subprocess
 import sys
-import time
 from collections.abc import Mapping, Sequence
 
 import yaml
 
 from truing.kube.resource import Json
-from truing.testing.control_plane import ControlPlane, reserve_port
+from truing.testing.control_plane import ControlPlane
 from truing.testing.errors import SandboxError
+from truing.testing.ports import reserve_port
 from truing.testing.supervisor import Process, Supervisor
 
 _COMMAND = (sys.executable, "-P", "-m", "truing_cli", "operator")
@@ -28,6 +28,7 @@ class SandboxOperator:
         self._reservation = reserve_port()
         self._port: int = self._reservation.getsockname()[1]
         self._process: Process | None = None
+        self._readiness = ""
         self.skipped: list[str] = []
 
     @property
@@ -101,25 +102,21 @@ class SandboxOperator:
         return output
 
     def _await_ready(self, process: Process) -> None:
-        deadline = time.monotonic() + _START_TIMEOUT
-        while problem := self._unreadiness():
-            if (code := process.poll()) is not None:
-                raise SandboxError(f"the operator ended with status {code}. Its last output:\n{process.last_output()}")
-            if time.monotonic() > deadline:
-                process.stop()
-                raise SandboxError(
-                    f"the operator was not ready in {_START_TIMEOUT} s:\n{problem}{process.last_output()}"
-                )
-            time.sleep(0.05)
+        try:
+            process.await_ready("the operator", self._is_ready, _START_TIMEOUT)
+        except SandboxError as error:
+            raise SandboxError(f"{error}\n{self._readiness}".rstrip()) from None
 
-    def _unreadiness(self) -> str | None:
+    def _is_ready(self) -> bool:
         connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=5)
         try:
             connection.request("GET", "/readyz")
             response = connection.getresponse()
-            return None if response.status == http.client.OK else response.read().decode(errors="replace")
-        except (OSError, http.client.HTTPException) as error:
-            return f"{error}\n"
+            self._readiness = response.read().decode(errors="replace")
+            return response.status == http.client.OK
+        except (OSError, http.client.HTTPException):
+            self._readiness = ""
+            return False
         finally:
             connection.close()
 

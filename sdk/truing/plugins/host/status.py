@@ -5,10 +5,10 @@ import contextlib
 import hashlib
 import json
 import math
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from truing.kinds.patterns import DNS_SUBDOMAIN, fits
 from truing.kube import Json
 from truing.plugins import wire
 from truing.plugins.errors import PluginError
@@ -23,7 +23,6 @@ CONDITION = "ObjectsHealthy"
 MAX_REPORT = 256 * 2**10
 _NAMED_IN_A_MESSAGE = 5
 _RETRY = Backoff(0.5, 60.0)
-_OBJECT_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
 
 class StatusWatcher:
@@ -86,7 +85,7 @@ class StatusWatcher:
 
     def _config_map(self, report: Json, key: Key) -> Json:
         ending = f".{self._main.resource.kind.lower()}.status"
-        plain = _OBJECT_NAME.fullmatch(key.name + ending)
+        plain = fits(DNS_SUBDOMAIN, key.name + ending)
         name = (key.name if plain else hashlib.sha256(key.name.encode()).hexdigest()[:32]) + ending
         data = {"status.json": json.dumps(report, ensure_ascii=False, separators=(",", ":"))}
         return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
