@@ -39,7 +39,7 @@ def find_in_files(sources: Iterable[str], stdin: BinaryIO, namespace: str | None
 
 
 def _kustomize_warnings(folders: Iterable[pathlib.Path]) -> list[str]:
-    """A program from the bare files would take off the live objects whatever Kustomize had put on them."""
+    """A program from the bare files would undo the patches, or look for the objects in another namespace."""
     return [
         f"{folder / name} is not applied, so the program lacks any namespace, labels or patches that it sets. "
         f"To import what it builds, run: kubectl kustomize {shlex.quote(str(folder))} | truing import -"
