@@ -33,6 +33,12 @@ def test_a_command_names_the_extra_that_it_lacks_and_does_nothing_else(arguments
     assert line.endswith(f"-m pip install 'pulumi-truing[{extra}]'")
 
 
+def test_an_import_of_the_reconcile_sdk_names_its_extra():
+    program = "import sys; sys.modules['prometheus_client'] = None; import truing.reconcile"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert result.stderr.endswith("install pulumi-truing[operator]\n")
+
+
 @pytest.mark.parametrize("arguments", ["--help", "crds", "import tests/importing/shop.yaml"])
 def test_the_base_commands_need_no_extra(arguments):
     result = truing(arguments)

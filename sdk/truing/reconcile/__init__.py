@@ -1,5 +1,11 @@
 """Write Kubernetes controllers as plain async functions. See docs/tutorial.md and docs/reconcile.md."""
 
+try:
+    import prometheus_client as _prometheus_client  # noqa: F401
+except ModuleNotFoundError as error:
+    error.add_note("truing.reconcile needs the extra `operator`: install pulumi-truing[operator]")
+    raise
+
 from truing.reconcile.backoff import Backoff
 from truing.reconcile.cache import Cache, CacheView
 from truing.reconcile.children import Child

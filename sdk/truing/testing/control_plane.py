@@ -6,7 +6,7 @@ from pathlib import Path
 from truing.testing.admin import Admin
 from truing.testing.credentials import Credentials
 from truing.testing.errors import SandboxError
-from truing.testing.ports import reserve_port as reserve_port
+from truing.testing.ports import reserve_port
 from truing.testing.programs import program
 from truing.testing.supervisor import Process, Supervisor
 
