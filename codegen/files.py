@@ -1,5 +1,6 @@
 """Every generated file, and how the checkout differs from them."""
 
+import json
 from pathlib import Path
 
 from codegen import python_sdk, reference
@@ -15,6 +16,17 @@ _WHOLLY_GENERATED = ("deploy/crds/*.yaml", "docs/reference/*.md", "sdk/pulumi_tr
 
 def generated() -> dict[str, str]:
     """Each file's text, by its path in the checkout."""
+    return from_models() | from_sdk()
+
+
+def from_sdk() -> dict[str, str]:
+    """These import `pulumi_truing`, which may fail while its own generated files are stale."""
+    from pulumi_truing.automation import Plan
+
+    return {"docs/report.schema.json": json.dumps(Plan.json_schema(), indent=2) + "\n"}
+
+
+def from_models() -> dict[str, str]:
     files = {"schema.json": package_schema_text()}
     for kind in KINDS:
         files[f"deploy/crds/{resource_of(kind).plural}.yaml"] = f"# {NOTICE}\n{crds_yaml([kind])}"

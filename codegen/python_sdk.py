@@ -15,7 +15,7 @@ from truing.kinds.descriptions import records_in, summary_of
 from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
 from truing.kinds.spelling import in_python, to_snake
 from truing_provider.catalog import RESOURCE_TYPES, ResourceType
-from truing_provider.plugin_catalog import FUNCTIONS
+from truing_provider.catalog.plugin import FUNCTIONS
 
 # ruff removes the ones that a module does not use.
 _IMPORTS = """

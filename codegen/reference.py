@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from codegen.python_sdk import required_first
-from truing.kinds import resource_of
 from truing.kinds.descriptions import bounds_of, default_of, innermost, records_in
 from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
 from truing.kinds.spelling import in_python, to_snake
@@ -42,7 +41,7 @@ Whole numbers are smaller than 2^53 in magnitude. `3.0` counts as `3`, and `None
 def _page(resource: ResourceType) -> str:
     intro = _text(resource.doc)
     if resource.kind:
-        served = resource_of(resource.kind)
+        served = resource.resource
         scope = "namespaced" if served.namespaced else "cluster-scoped"
         intro += f"\n\nIt is a {scope} `{served.kind}` of `{served.api_version}`."
     spec = shape_of(resource.spec)

@@ -1,6 +1,5 @@
 """Gives a resource's outputs their defaults, their Python names and their types."""
 
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import pulumi
 from pulumi.output import contains_unknowns
 
 from pulumi_truing import _values
+from pulumi_truing._generated import outputs as generated
 from truing.brokers import capabilities_of
 from truing.kinds.defaults import complete
 from truing.kinds.inheriting_topic import InheritingTopicSpec
@@ -68,7 +68,6 @@ def unless_inherited(
 
 def typed(shape: object, value: Any) -> Any:
     if isinstance(shape, Record) and isinstance(value, dict):
-        generated = importlib.import_module("pulumi_truing._generated.outputs")
         record: type[_values.Record] = getattr(generated, shape.cls.__name__)
         present = [field for field in shape.fields if field.json_name in value]
         return record({field.name: typed(field.shape, value[field.json_name]) for field in present})

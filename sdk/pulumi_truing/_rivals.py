@@ -13,8 +13,7 @@ import attrs
 import pulumi
 
 from truing.kube import Json
-from truing_provider.lifecycle.program import DeclaredTopics, Program
-from truing_provider.lifecycle.run import rivalry
+from truing_provider.lifecycle.program import DeclaredTopics, Program, rivalry
 
 _MOST_PROBLEMS = 5
 _LARGE_STACK = 100

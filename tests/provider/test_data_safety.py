@@ -5,6 +5,7 @@ import pytest
 from tests.provider.engine import declare
 from tests.provider.objects import fill, topic_status
 from truing.errors import TruingError
+from truing.kube import Unreachable
 from truing_provider.lifecycle.data_guard import Refused
 
 
@@ -147,6 +148,16 @@ async def test_a_secret_that_is_replaced_stays_out_of_the_status_that_repeats_it
     await objects.report(topic_status(1, "Error", message="987654 is out of range"))
     await stack.up(topic(config={"custom": {"segment.ms": "123456"}}, options=options))
     assert stack.state["orders"]["status"]["message"] == "[secret] is out of range"
+
+
+async def test_a_new_secret_stays_out_of_the_failure_of_an_update_that_may_have_landed(stack, topic, monkeypatch):
+    async def failing(*_):
+        raise Unreachable("a webhook broke on hush-hush")
+
+    await stack.up(topic())
+    monkeypatch.setattr("truing_provider.lifecycle.kubernetes.writing.apply", failing)
+    with pytest.raises(TruingError, match=r"not known whether the update was stored: a webhook broke on \[secret\]"):
+        await stack.up(topic(labels={"team": "hush-hush"}, options={"secrets": (("labels", "team"),)}))
 
 
 async def test_the_keys_of_a_secret_map_stay_out_of_warnings_status_and_errors(stack, topic, brokers):

@@ -1,18 +1,14 @@
 """What the core asks of a place where resources live."""
 
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from truing.kinds.validation import Problem
-from truing.kube import Json
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.differences import Diff
 
 
 class Backend(Protocol):
-    """`complete`, `admit` and `review` write nothing, and only warn of a server that they cannot reach."""
-
-    def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
-        """Fills in the inputs whose default depends on the surroundings."""
+    """`admit` and `review` write nothing, and only warn of a server that they cannot reach."""
 
     async def admit(self, declared: Declaration, *, is_new: bool) -> list[Problem]:
         """Claims the thing for this resource and, if it is new to the stack, rehearses its creation."""
@@ -36,13 +32,3 @@ class Backend(Protocol):
         """Raises if the thing is someone else's."""
 
     async def delete(self, recorded: Recorded) -> None: ...
-
-    async def close(self) -> None: ...
-
-
-@runtime_checkable
-class Foreseeing(Protocol):
-    """A backend while a report is being made."""
-
-    async def foresee_deletion(self, recorded: Recorded) -> None:
-        """Notes what `delete` would do, and writes nothing."""

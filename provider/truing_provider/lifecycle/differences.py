@@ -8,7 +8,7 @@ from truing.kinds.inheriting_topic import inheriting_changes
 from truing.kinds.paths import Verbatim
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
-from truing_provider.lifecycle.broker_support import capabilities_for
+from truing_provider.lifecycle.brokers.support import capabilities_for
 from truing_provider.lifecycle.data_guard import holds_data
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.property_paths import taking_all

@@ -1,7 +1,6 @@
 """The IDs by which `pulumi import` and `get` name what exists."""
 
 from truing.errors import TruingError
-from truing.kinds import resource_of
 from truing.kinds.validation import validate
 from truing_provider.lifecycle.declaration import Declaration
 
@@ -16,7 +15,7 @@ def addressed(declared: Declaration, id_: str) -> Declaration:
         form = "host:port,host:port/name"
         inputs |= {"brokers": place.split(",")} if place else {}
     else:
-        form = "namespace/name" if resource_of(declared.type.kind).namespaced else "name"
+        form = "namespace/name" if declared.type.resource.namespaced else "name"
         inputs |= {"namespace": place} if place else {}
     found = declared.with_inputs(inputs)
     if found.spec or validate(declared.type.settings, found.settings):

@@ -12,12 +12,12 @@ from truing.kinds.paths import Path
 from truing.kinds.shape import shape_of
 from truing.kube import Json, Selector
 from truing_provider.catalog import RESOURCE_TYPES
-from truing_provider.lifecycle.broker_access import declared_access
+from truing_provider.catalog.plugin import GET_TOPIC, Function, TopicInfo
+from truing_provider.lifecycle.brokers.access import declared_access
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.kubernetes.readiness import readiness
 from truing_provider.lifecycle.owner import Mark, Owner
-from truing_provider.plugin_catalog import GET_TOPIC, Function, TopicInfo
 
 _TOPICS = resource_of(RivvenTopic)
 

@@ -6,6 +6,9 @@ from typing import NamedTuple, Self
 import attrs
 
 PROGRAM = "__program"
+# In a reference to one of the program's resources. Only the provider knows the referrer's default namespace, so it
+# decides whether the referent's must be written.
+REFERENT_NAMESPACE = "__namespace"
 
 
 class DeclaredTopics(NamedTuple):
@@ -35,3 +38,7 @@ class Program:
     def to_text(self) -> str:
         told = {"applying": self.applying, "problems": self.problems, "position": self.position}
         return json.dumps(told if self.others is None else told | {"others": self.others})
+
+
+def rivalry(first: object, second: object) -> str:
+    return f"{first} and {second} declare the same object. Remove one of them, or give one another name"

@@ -9,7 +9,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from truing.errors import TruingError
 from truing.kinds.changes import Change
 from truing_provider.lifecycle.declaration import Declaration
+from truing_provider.lifecycle.other_providers import OtherProviders
 from truing_provider.lifecycle.owner import Owner
+from truing_provider.lifecycle.program import rivalry
 from truing_provider.lifecycle.reporting.findings import Finding, place_keys
 from truing_provider.lifecycle.reporting.journal import Journal
 
@@ -30,15 +32,14 @@ def forgets_unreachable() -> bool:
     return os.environ.get(DELETE_UNREACHABLE, "").strip().lower() in ("true", "1")
 
 
-def rivalry(first: object, second: object) -> str:
-    return f"{first} and {second} declare the same object. Remove one of them, or give one another name"
-
-
 class Run:
-    def __init__(self, warn: Tell, journal: Journal | None = None, progress: Tell | None = None) -> None:
+    def __init__(
+        self, warn: Tell, journal: Journal | None = None, progress: Tell | None = None, engine: str | None = None
+    ) -> None:
         self.say = warn
         self._progress = progress
         self.journal = journal  # set while a report is being made
+        self.other_providers = OtherProviders(engine)
         self._warned: set[Hashable] = set()
         self._claims: dict[Hashable, Declaration] = {}
         self.checked: set[ResourceKey] = set()  # a diff with no check before it belongs to a refresh
@@ -47,9 +48,7 @@ class Run:
         self.refused: set[ResourceKey] = set()  # a report has noted their refusal, and carried on
         self.judged: dict[ResourceKey, list[Change]] = {}  # for a report: the changes from what is live
         self.topic_warnings: dict[Owner, list[tuple[str, str]]] = {}  # those that each set has yet to sum up
-        self.placed: set[int | None] = (
-            set()
-        )  # the positions in the program of the resources that have made their claims
+        self.placed: set[int | None] = set()  # the positions in the program of those that have made their claims
         self.cancelled = False
         self._waits: set[asyncio.Event] = set()
         self._checks = 0
@@ -115,6 +114,15 @@ class Run:
             self.journal.note(declared, Finding(warnings=(declared.scrub(message),)))
         else:
             self.journal.note(declared, Finding(unchecked=(declared.scrub(f"{declared}: {message}"),)))
+
+    def drop_unreachable(self, declared: Declaration, error: TruingError, if_gone: str) -> None:
+        """Raises unless the user asked to forget what cannot be reached. `if_gone` leads up to how to ask."""
+        if not forgets_unreachable():
+            raise TruingError(
+                f"{error}. It stays in the stack. {if_gone}, run again with {DELETE_UNREACHABLE}=true to drop it "
+                "from the stack"
+            ) from None
+        self.warn(declared, f"dropped from the stack, as {DELETE_UNREACHABLE} asks: {error}")
 
     def claim(self, declared: Declaration, things: Iterable[Hashable]) -> None:
         for thing in things:

@@ -13,6 +13,7 @@ from truing.errors import TruingError
 from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem, validate
 from truing.kube import Json
+from truing_provider.catalog.plugin import FUNCTIONS, ProviderConfig
 from truing_provider.dynamic_properties import CLUSTER
 from truing_provider.lifecycle import stored
 from truing_provider.lifecycle.core import Lifecycle
@@ -20,7 +21,6 @@ from truing_provider.lifecycle.declaration import HIDDEN, Declaration, Operation
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.native import detailed_diff, wire
 from truing_provider.native.properties import DEFAULTS, Received
-from truing_provider.plugin_catalog import FUNCTIONS, ProviderConfig
 
 _ENGINE_CONFIG = ("version", "pluginDownloadURL", "pluginChecksums", "__internal")
 
@@ -122,15 +122,16 @@ class Provider:
             received = Received.of(request.urn, request.inputs, self._config)
             if CLUSTER in state:
                 received.hidden[CLUSTER] = state[CLUSTER]
-            recorded, id_ = await self._lifecycle.read(stored.recorded_from(state, self._config)), request.id
+            recorded = await self._lifecycle.read(stored.recorded_from(state, self._config))
         else:  # an import, or a `get`
             received = Received.of(request.urn, request.properties, self._config)
             recorded = await self._lifecycle.discover(received.declared, request.id)
-            id_ = request.id
             self._importing.add(request.urn)
         if recorded is None:
             return pb.ReadResponse()
-        return pb.ReadResponse(id=id_, properties=received.state(recorded), inputs=received.inputs(recorded.declared))
+        return pb.ReadResponse(
+            id=request.id, properties=received.state(recorded), inputs=received.inputs(recorded.declared)
+        )
 
     async def Delete(self, request: pb.DeleteRequest) -> Empty:
         recorded = self._recorded(request.properties)

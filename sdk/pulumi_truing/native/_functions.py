@@ -17,8 +17,8 @@ from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kinds.shape import shape_of
 from truing.kube import Json
+from truing_provider.catalog.plugin import GET_TOPIC, LIST_TOPICS, Function
 from truing_provider.dynamic_properties import CLUSTER
-from truing_provider.plugin_catalog import GET_TOPIC, LIST_TOPICS, Function
 
 _Tls = BrokerTlsArgs | BrokerTlsArgsDict
 _Auth = BrokerAuthArgs | BrokerAuthArgsDict

@@ -10,6 +10,7 @@ from pulumi_truing._values import ProgramError
 from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kube import Json
+from truing_provider.catalog.broker_topic import ACCESS_KEYS
 from truing_provider.dynamic_properties import CLUSTER
 from truing_provider.lifecycle import stored
 from truing_provider.lifecycle.declaration import Options
@@ -28,7 +29,7 @@ class NativeResource(Resource):
         :param opts: Pulumi's options for the resource.
         :param access: For a BrokerTopic, `brokers`, `tls` and `auth`.
         """
-        allowed = set() if cls._resource_type.kind else {"brokers", "tls", "auth"}
+        allowed = set() if cls._resource_type.kind else set(ACCESS_KEYS)
         if unknown := sorted(access.keys() - allowed):
             raise ProgramError(f"{cls.__name__}.get {resource_name!r}: {unknown[0]} is not one of its arguments")
         resource = cls.__new__(cls)

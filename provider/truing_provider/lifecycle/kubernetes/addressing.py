@@ -1,19 +1,18 @@
-"""Works out an object's name and namespace, and the namespaces of the resources that it refers to."""
+"""Works out an object's namespace, and the namespaces of the resources that it refers to."""
 
 from truing.kinds.shape import Record, shape_of
 from truing.kinds.unknown import UNKNOWN
 from truing.kinds.validation import Problem
 from truing.kube import Json, KubeconfigError
 from truing_provider.lifecycle.declaration import Declaration
-from truing_provider.lifecycle.kubernetes.applying import resource_for
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.owner import MARK_ANNOTATIONS
-from truing_provider.lifecycle.references import REFERENT_NAMESPACE
+from truing_provider.lifecycle.program import REFERENT_NAMESPACE
 
 
 def complete(clusters: Clusters, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
-    inputs = {"name": declared.owner.name} | declared.inputs
-    if resource_for(declared).namespaced and not inputs.get("namespace"):
+    inputs = dict(declared.inputs)
+    if declared.type.resource.namespaced and not inputs.get("namespace"):
         inputs["namespace"] = _default_namespace(clusters, declared, old_inputs)
     problems = []
     for field in shape_of(declared.type.spec).fields:

@@ -2,23 +2,16 @@
 
 from typing import Any
 
-from truing.kinds import resource_of
 from truing.kinds.changes import Change
-from truing.kube import Client, Json, Resource
+from truing.kube import Client, Json
 from truing_provider.lifecycle.declaration import Declaration
+from truing_provider.lifecycle.kubernetes.cluster import FIELD_MANAGER
 from truing_provider.lifecycle.owner import Mark
 from truing_provider.lifecycle.property_paths import value_at
-
-FIELD_MANAGER = "truing"
 
 # No object is at this version, and a create ignores it. So an apply that carries it creates or conflicts,
 # and of two stacks that race for one name, only one wins.
 _ONLY_IF_ABSENT = {"resourceVersion": "1"}
-
-
-def resource_for(declared: Declaration) -> Resource:
-    assert declared.type.kind is not None
-    return resource_of(declared.type.kind)
 
 
 async def apply(
@@ -31,7 +24,7 @@ async def apply(
     dry_run: bool = False,
 ) -> Json:
     """Raises `Conflict` if the object is no longer as `live` shows it (None: absent). `changes` lead from it."""
-    resource, name, namespace = resource_for(declared), declared.name, declared.namespace
+    resource, name, namespace = declared.type.resource, declared.name, declared.namespace
     if live is None:
         return await client.apply(resource, manifest(declared, mark, _ONLY_IF_ABSENT), dry_run=dry_run)
     if _must_take_spec(declared, live, changes):
@@ -45,7 +38,7 @@ async def apply(
 
 
 def manifest(declared: Declaration, mark: Mark, preconditions: Json) -> Json:
-    resource = resource_for(declared)
+    resource = declared.type.resource
     metadata = {key: declared.inputs[key] for key in ("name", "namespace", "labels") if declared.inputs.get(key)}
     metadata["annotations"] = declared.inputs.get("annotations", {}) | mark.annotations()
     return {

@@ -14,6 +14,8 @@ from truing_provider.lifecycle.kubernetes.live_objects import LiveObjects
 
 T = TypeVar("T")
 
+FIELD_MANAGER = "truing"
+
 # Past this many reads in one collection, listing and watching it is cheaper than asking for each object.
 _SINGLE_READS = 16
 # Long enough that a thousand resources do not each wait for a dead server.
@@ -29,7 +31,7 @@ class WrongCluster(TruingError):
 
 class Cluster:
     def __init__(self, connection: Connection) -> None:
-        self.client = Client(connection, field_manager="truing", max_connections=_CONNECTIONS)
+        self.client = Client(connection, field_manager=FIELD_MANAGER, max_connections=_CONNECTIONS)
         self.turn = asyncio.Semaphore(_CONNECTIONS)  # a write that waits here can still be called off
         self.server = connection.server
         self.namespace = connection.namespace
@@ -69,19 +71,24 @@ class Cluster:
             question, lambda: self.client.find(resource, name, namespace=namespace), within=_RECENT_SECONDS
         )
 
-    async def glance(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
-        """The object as of a moment ago: good for planning, but not to write or to forget by."""
-        self._reads[resource, namespace] += 1
-        if self._reads[resource, namespace] > _SINGLE_READS:
-            live = self._watches.get((resource, namespace)) or self.watching(resource, namespace)
-            if await live.is_current():
-                return live.objects.get(name)
-        return await self.client.find(resource, name, namespace=namespace)
+    async def find(self, declared: Declaration) -> Json | None:
+        return await self.client.find(declared.type.resource, declared.name, namespace=declared.namespace)
 
-    def watching(self, resource: Resource, namespace: str | None) -> LiveObjects:
-        live = self._watches.get((resource, namespace))
+    async def glance(self, declared: Declaration) -> Json | None:
+        """The object as of a moment ago: good for planning, but not to write or to forget by."""
+        collection = declared.type.resource, declared.namespace
+        self._reads[collection] += 1
+        if self._reads[collection] > _SINGLE_READS:
+            live = self._watches.get(collection) or self.watching(declared)
+            if await live.is_current():
+                return live.objects.get(declared.name)
+        return await self.find(declared)
+
+    def watching(self, declared: Declaration) -> LiveObjects:
+        collection = declared.type.resource, declared.namespace
+        live = self._watches.get(collection)
         if live is None or live.given_up:
-            live = self._watches[resource, namespace] = LiveObjects(self.client, resource, namespace)
+            live = self._watches[collection] = LiveObjects(self.client, *collection)
         return live
 
     async def close(self) -> None:

@@ -10,7 +10,7 @@ from truing.errors import TruingError
 from truing.kube import ApiError, Connection, Forbidden, KubeconfigError, Unauthorized, Unreachable
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
 from truing_provider.lifecycle.kubernetes.cluster import Cluster, WrongCluster
-from truing_provider.lifecycle.run import DELETE_UNREACHABLE, Run, forgets_unreachable
+from truing_provider.lifecycle.run import Run
 
 KUBECONFIG_OVERRIDE = "TRUING_KUBECONFIG"
 
@@ -57,12 +57,8 @@ class Clusters:
             advice = override if stored else "Renew the credentials that KUBECONFIG leads to"
             raise TruingError(f"the cluster refused the credentials: {error}. {advice}".rstrip(". ")) from None
         except (KubeconfigError, Unreachable, WrongCluster) as error:
-            if not forgets_unreachable():
-                raise TruingError(
-                    f"{error}. It stays in the stack. {override if stored else ''}If its cluster is gone for good, "
-                    f"run again with {DELETE_UNREACHABLE}=true to drop it from the stack"
-                ) from None
-            self._run.warn(recorded.declared, f"dropped from the stack, as {DELETE_UNREACHABLE} asks: {error}")
+            if_gone = f"{override if stored else ''}If its cluster is gone for good"
+            self._run.drop_unreachable(recorded.declared, error, if_gone)
 
     async def close(self) -> None:
         for cluster in self._open.values():

@@ -1,4 +1,7 @@
-"""One watch on a collection, shared by every operation that reads or waits on its objects."""
+"""One watch on a collection, shared by every operation that reads or waits on its objects.
+
+Unlike an operator's cache, it gives up when it is refused, so that a read can ask by name and a wait can say why.
+"""
 
 import asyncio
 import contextlib

@@ -13,6 +13,10 @@ class Readiness:
     detail: str
 
 
+def is_going(live: Json) -> bool:
+    return "deletionTimestamp" in live["metadata"]
+
+
 def readiness(live: Json) -> Readiness:
     if not (status := live.get("status")):
         return Readiness("silent", "it has no status")

@@ -17,7 +17,7 @@ from truing_provider.lifecycle.run import Run
 
 async def dropped_fields(cluster: Cluster, declared: Declaration) -> list[Problem]:
     """The fields that the cluster's CRD does not have. Raises if it is of the older watch-rule dialect."""
-    resource, rules = applying.resource_for(declared), resource_of(WatchRule)
+    resource, rules = declared.type.resource, resource_of(WatchRule)
     if resource.group == rules.group and await _is_older_dialect(cluster):
         raise Refused(
             f"the cluster serves the older dialect of {rules.api_version} (its WatchRule has targetRef in place of "
@@ -49,7 +49,7 @@ async def rehearse(
         if in_place_of:
             # An apply would be judged as an edit of the object that is to go. A create is admitted before it conflicts.
             manifest = applying.manifest(declared, mark, {})
-            await cluster.client.create(applying.resource_for(declared), manifest, dry_run=True)
+            await cluster.client.create(declared.type.resource, manifest, dry_run=True)
         else:
             await applying.apply(cluster.client, declared, mark, live, changes, dry_run=True)
     except Conflict:
@@ -67,7 +67,7 @@ async def rehearse(
 def missing(declared: Declaration, error: NotFound) -> str:
     if lacks_namespace(error):
         return f"the namespace {declared.namespace!r} does not exist"
-    kind = applying.resource_for(declared).kind
+    kind = declared.type.resource.kind
     return f"the cluster has no {kind} CRD (`truing crds | kubectl apply --server-side -f -` installs it)"
 
 

@@ -6,8 +6,9 @@ import contextlib
 from truing.errors import TruingError
 from truing.kube import Json
 from truing_provider.lifecycle.declaration import Declaration, Operation
+from truing_provider.lifecycle.kubernetes.cluster import Cluster
 from truing_provider.lifecycle.kubernetes.live_objects import LiveObjects
-from truing_provider.lifecycle.kubernetes.readiness import readiness
+from truing_provider.lifecycle.kubernetes.readiness import is_going, readiness
 from truing_provider.lifecycle.run import Run
 
 # A stall often clears by itself, when a referent or a grant arrives a moment later.
@@ -15,17 +16,17 @@ STALL_SECONDS = 15.0
 
 
 async def until_ready(
-    run: Run, declared: Declaration, operation: Operation, live: LiveObjects, applied: Json
+    run: Run, declared: Declaration, operation: Operation, cluster: Cluster, applied: Json
 ) -> tuple[Json, str | None]:
     """The object as last seen, and why it is not ready, if it is not."""
-    clock = asyncio.get_running_loop().time
+    live, clock = cluster.watching(declared), asyncio.get_running_loop().time
     deadline = clock() + (timeout := declared.options.timeout(operation))
     told = None
     stall: tuple[int, float] | None = None  # the generation that stalled, and when to give up on it
     seen = applied
     with live.listening(applied["metadata"]["name"]) as news, run.interrupting(news):
         while True:
-            if (latest := _latest(live, seen)) is None or latest["metadata"].get("deletionTimestamp"):
+            if (latest := _latest(live, seen)) is None or is_going(latest):
                 return seen, "it was deleted while waiting to be ready"
             seen = latest
             verdict = readiness(seen)
@@ -54,8 +55,8 @@ async def until_ready(
     return seen, failure
 
 
-async def until_gone(run: Run, declared: Declaration, operation: Operation, live: LiveObjects, deleted: Json) -> None:
-    clock = asyncio.get_running_loop().time
+async def until_gone(run: Run, declared: Declaration, operation: Operation, cluster: Cluster, deleted: Json) -> None:
+    live, clock = cluster.watching(declared), asyncio.get_running_loop().time
     deadline = clock() + (timeout := declared.options.timeout(operation))
     told = None
     with live.listening(deleted["metadata"]["name"]) as news, run.interrupting(news):

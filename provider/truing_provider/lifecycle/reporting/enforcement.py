@@ -10,7 +10,7 @@ from truing.brokers.planning import typed_config
 from truing.errors import TruingError
 from truing.kinds.changes import Change, Risk
 from truing.kinds.unknown import holds_unknown
-from truing_provider.lifecycle.broker_support import effective_spec
+from truing_provider.lifecycle.brokers.support import effective_spec
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.reporting.findings import Impact, Unread
 

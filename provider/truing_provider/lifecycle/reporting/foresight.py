@@ -10,10 +10,10 @@ from truing.errors import TruingError
 from truing.kinds.changes import Change, Risk
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
-from truing_provider.lifecycle import broker_access, broker_identity, data_guard
+from truing_provider.lifecycle import data_guard
+from truing_provider.lifecycle.brokers import access, identity
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.kubernetes import ownership, topic_data
-from truing_provider.lifecycle.kubernetes.applying import resource_for
 from truing_provider.lifecycle.kubernetes.cluster import Cluster, place_of
 from truing_provider.lifecycle.kubernetes.clusters import Clusters
 from truing_provider.lifecycle.reporting import enforcement, mirroring, wording
@@ -50,22 +50,22 @@ class Foresight:
             return _forgotten("retain_on_delete leaves it as it is.")
         if declared.type.kind is None:
             finding = await self._deletion_on_brokers(recorded)
-            return attrs.evolve(finding, vacates=place_keys(broker_identity.places_of(recorded)))
+            return attrs.evolve(finding, vacates=place_keys(identity.places_of(recorded)))
         finding = await self._deletion_of_object(recorded)
         return attrs.evolve(finding, vacates=place_keys([place_of(recorded.cluster or {}, declared)]))
 
     async def surroundings(self, recorded: Recorded) -> Finding | None:
         """For drift: the topic's place and, once for each cluster that has an id, all the topics there."""
         declared = recorded.declared
-        if declared.type.kind or not (cluster := broker_identity.cluster_id(recorded.cluster)):
+        if declared.type.kind or not (cluster := identity.cluster_id(recorded.cluster)):
             return None
-        finding = Finding(drift=True, holds=place_keys(broker_identity.place_in(recorded.cluster, declared)))
+        finding = Finding(drift=True, holds=place_keys(identity.place_in(recorded.cluster, declared)))
         if cluster in self._listed:
             return finding
         self._listed.add(cluster)
         try:
-            client = self._brokers.get(broker_access.stored_access(declared))
-            await broker_identity.confirm(client, recorded)
+            client = self._brokers.get(access.stored_access(declared))
+            await identity.confirm(client, recorded)
             names = tuple(name for name in await client.list_topics() if not name.startswith("_"))
         except TruingError as error:
             return attrs.evolve(finding, unchecked=(declared.scrub(f"Undeclared topics are not listed: {error}"),))
@@ -73,9 +73,9 @@ class Foresight:
 
     async def _as_enforced(self, declared: Declaration, changes: list[Change], impact: Impact | None) -> Impact | None:
         known = [change for change in changes if not holds_unknown(change.new)]
-        if declared.type.kind or not known or not broker_access.can_connect(declared):
+        if declared.type.kind or not known or not access.can_connect(declared):
             return impact
-        if not isinstance(client := self._brokers.get(broker_access.declared_access(declared)), EnforcingClient):
+        if not isinstance(client := self._brokers.get(access.declared_access(declared)), EnforcingClient):
             return impact
         found = await enforcement.of_changes(client, declared, known, impact or Impact())
         return impact if found == Impact() else found
@@ -85,11 +85,11 @@ class Foresight:
         if declared.inputs.get("deleteOnRemove") is False:
             return _forgotten("delete_on_remove=False leaves the topic and its messages on the brokers.")
         try:
-            client = self._brokers.get(broker_access.stored_access(declared))
-            await broker_identity.confirm(client, recorded)
+            client = self._brokers.get(access.stored_access(declared))
+            await identity.confirm(client, recorded)
             if (state := await client.describe(declared.name)) is None:
                 return _forgotten("It is already gone.")
-            if not broker_identity.is_ours(recorded, state):
+            if not identity.is_ours(recorded, state):
                 return _forgotten("The topic of this name is no longer this stack's, and is left as it is.")
             contents = await _contents(client, declared)
             if isinstance(client, EnforcingClient):
@@ -103,7 +103,7 @@ class Foresight:
         trouble: TruingError | None = None
         try:
             cluster = await self._clusters.recorded(recorded)
-            if (live := await _find(cluster, declared)) is None:
+            if (live := await cluster.glance(declared)) is None:
                 return _forgotten("It is already gone.")
             if not ownership.holds(recorded, live):
                 return _forgotten("Its object is no longer this stack's, and is left as it is.")
@@ -160,13 +160,13 @@ class Foresight:
         return attrs.evolve(impact, keys_moving=1 - math.gcd(growth.old, growth.new) / growth.new)
 
     async def _present_contents(self, declared: Declaration) -> Impact:
-        if not declared.cluster.known or holds_unknown([declared.inputs.get(k) for k in ("brokers", "tls", "auth")]):
+        if not declared.cluster.known or not access.can_connect(declared):
             raise TruingError("where it lives is not known yet")
         if declared.type.kind is None:
-            return await _contents(self._brokers.get(broker_access.declared_access(declared)), declared)
+            return await _contents(self._brokers.get(access.declared_access(declared)), declared)
         cluster = self._clusters.chosen(declared.cluster)
         await cluster.identity()  # which remembers a failure, so that each topic does not wait for a dead server
-        return await self._contents_behind(cluster, await _find(cluster, declared), declared)
+        return await self._contents_behind(cluster, await cluster.glance(declared), declared)
 
     async def _contents_behind(self, cluster: Cluster, live: Json | None, declared: Declaration) -> Impact:
         if live is None:
@@ -199,10 +199,6 @@ async def _contents(client: ClusterClient, declared: Declaration) -> Impact:
     if isinstance(groups, BaseException):
         raise groups
     return Impact(messages=messages, consumer_groups=tuple(declared.scrub(groups)))
-
-
-async def _find(cluster: Cluster, declared: Declaration) -> Json | None:
-    return await cluster.glance(resource_for(declared), declared.namespace, declared.name)
 
 
 def _forgotten(reason: str) -> Finding:

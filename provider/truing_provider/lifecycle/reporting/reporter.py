@@ -1,13 +1,10 @@
-"""A backend that reports on another: it plans as that one does, writes down each outcome, and never writes."""
-
-from typing import NoReturn
+"""Stands before a backend while a report is being made: it writes down each outcome, and lets refusals pass."""
 
 import attrs
 
 from truing.errors import TruingError
 from truing.kinds.changes import Change, Risk
 from truing.kinds.validation import Problem
-from truing.kube import Json
 from truing_provider.lifecycle import differences
 from truing_provider.lifecycle.backend import Backend
 from truing_provider.lifecycle.declaration import Declaration, Recorded
@@ -15,23 +12,15 @@ from truing_provider.lifecycle.differences import Diff
 from truing_provider.lifecycle.reporting import wording
 from truing_provider.lifecycle.reporting.findings import Finding, Operation
 from truing_provider.lifecycle.reporting.foresight import Foresight
-from truing_provider.lifecycle.reporting.journal import FINDINGS, Journal
+from truing_provider.lifecycle.reporting.journal import Journal
 from truing_provider.lifecycle.run import Run, key_of
 
 _REAPPLIED = "No field changes, but it is applied again: the last `up` failed, or its mark of ownership is renewed."
 
 
-def refuse_writing() -> NoReturn:
-    """A report lets refused changes pass, so nothing at all may be written while one is being made."""
-    raise TruingError(f"{FINDINGS} is set, which is only for `truing preview`, so nothing is written. Unset it")
-
-
 class Reporter:
     def __init__(self, backend: Backend, run: Run, journal: Journal, foresight: Foresight) -> None:
         self._backend, self._run, self._journal, self._foresight = backend, run, journal, foresight
-
-    def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
-        return self._backend.complete(declared, old_inputs)
 
     async def admit(self, declared: Declaration, *, is_new: bool) -> list[Problem]:
         try:
@@ -62,7 +51,7 @@ class Reporter:
             self._run.refused.add(key_of(declared))
         judged = self._run.judged.pop(key_of(declared), diff.changes)
         if key_of(declared) in self._run.refused:
-            # As an update it ends in `refuse_writing`, and a replace might first delete what depends on it.
+            # As an update it ends in the core's refusal to write, and a replace might first delete what depends on it.
             diff = Diff(changes=judged, reapply=True)
         if diff.changes or diff.reapply:
             operation = Operation.REPLACE if diff.replace_keys else Operation.UPDATE
@@ -74,9 +63,6 @@ class Reporter:
             self._journal.note(declared, attrs.evolve(finding, reason=finding.reason or _REAPPLIED))
         return diff
 
-    async def foresee_deletion(self, recorded: Recorded) -> None:
-        self._journal.note(recorded.declared, await self._foresight.deletion(recorded))
-
     async def read(self, recorded: Recorded) -> Recorded | None:
         seen = await self._backend.read(recorded)
         if finding := _drift(recorded, seen):
@@ -84,24 +70,6 @@ class Reporter:
         if finding := await self._foresight.surroundings(recorded):
             self._journal.note(recorded.declared, finding)
         return seen
-
-    async def discover(self, declared: Declaration) -> Recorded | None:
-        return await self._backend.discover(declared)
-
-    async def permit_import(self, declared: Declaration) -> None:
-        await self._backend.permit_import(declared)
-
-    async def create(self, declared: Declaration, token: str) -> Recorded:
-        refuse_writing()
-
-    async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
-        refuse_writing()
-
-    async def delete(self, recorded: Recorded) -> None:
-        refuse_writing()
-
-    async def close(self) -> None:
-        await self._backend.close()
 
 
 def _drift(recorded: Recorded, seen: Recorded | None) -> Finding | None:

@@ -5,8 +5,8 @@ not even have been checked. So it also goes by what the SDK read in the program.
 """
 
 from truing.errors import TruingError
-from truing_provider.lifecycle import broker_access
-from truing_provider.lifecycle.broker_identity import places_of
+from truing_provider.lifecycle.brokers import access
+from truing_provider.lifecycle.brokers.identity import places_of
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.kubernetes.cluster import place_of
 from truing_provider.lifecycle.program import DeclaredTopics, Program
@@ -43,6 +43,6 @@ class Heirs:
         if leaving.type.kind:
             return other.place == [leaving.namespace]
         try:
-            return broker_access.may_be_one_cluster(other.place, leaving.inputs["brokers"])
+            return access.may_be_one_cluster(other.place, leaving.inputs["brokers"])
         except TruingError:
             return True  # its own check will say what is wrong, and the topic is to outlive that

@@ -10,12 +10,13 @@ from truing.kinds.shape import shape_of
 from truing.kinds.unknown import UNKNOWN
 from truing.kinds.validation import Problem, unknown_key, validate
 from truing.kube import Json
-from truing_provider.catalog import MAX_TOPICS_IN_A_SET, RESOURCE_TYPES, TopicSetEntry
+from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.catalog.broker_topic import ACCESS_KEYS
+from truing_provider.catalog.topic_set import MAX_TOPICS_IN_A_SET, TopicSetEntry
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.property_paths import value_at, written
 
 ENTRY_KEYS = tuple(shape_of(TopicSetEntry).by_json_name)
-ACCESS_KEYS = ("brokers", "tls", "auth")
 _PLACE_KEYS = ("clusterRef", "namespace", *ACCESS_KEYS)
 
 

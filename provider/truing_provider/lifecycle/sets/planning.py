@@ -11,7 +11,9 @@ from truing.kinds.changes import Change, Risk
 from truing.kinds.paths import Path, Verbatim
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
-from truing_provider.lifecycle import broker_access, broker_identity, data_guard, differences
+from truing_provider.catalog.broker_topic import ACCESS_KEYS
+from truing_provider.lifecycle import data_guard, differences
+from truing_provider.lifecycle.brokers import access, identity
 from truing_provider.lifecycle.checks import Checked
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Recorded
@@ -21,7 +23,7 @@ from truing_provider.lifecycle.reporting.foresight import Foresight
 from truing_provider.lifecycle.run import Run, forgets_unreachable, key_of
 from truing_provider.lifecycle.sets import crowd, records
 from truing_provider.lifecycle.sets.heirs import Heirs
-from truing_provider.lifecycle.sets.members import ACCESS_KEYS, Members
+from truing_provider.lifecycle.sets.members import Members
 
 
 class PerTopic(Protocol):
@@ -33,7 +35,7 @@ class PerTopic(Protocol):
     async def update(self, declared: Declaration, recorded: Recorded) -> Recorded: ...
     async def read(self, recorded: Recorded) -> Recorded | None: ...
     async def delete(self, recorded: Recorded) -> None: ...
-    async def foresee_deletion(self, recorded: Recorded, *, replacing: bool = False) -> None: ...
+    async def foresee_deletion(self, recorded: Recorded) -> None: ...
 
 
 @attrs.frozen
@@ -141,7 +143,7 @@ class Planner:
                     "set, and declare a new one with adopt=True"
                 )
             if new.type.kind is None and not holds_unknown(declared.inputs["brokers"]):
-                broker_access.refuse_other_cluster(declared, old.set)
+                access.refuse_other_cluster(declared, old.set)
                 await self._confirm_brokers(new, old, recorded)
             elif new.type.kind and declared.cluster.known:
                 with self._clusters.if_reachable(declared):
@@ -152,22 +154,22 @@ class Planner:
     async def _confirm_brokers(self, new: Members, old: Members, recorded: Recorded) -> None:
         """For the topics that join the set, which have no record of a cluster yet."""
         joining = new.entries.keys() - old.entries.keys()
-        if joining and not holds_unknown([new.set.inputs.get(key) for key in ACCESS_KEYS]):
+        if joining and access.can_connect(newcomer := new.member(min(joining))):
             with contextlib.suppress(BrokerError):  # of which each topic's own check warns
-                client = self._brokers.get(broker_access.declared_access(new.member(min(joining))))
-                await broker_identity.confirm(client, recorded)
+                client = self._brokers.get(access.declared_access(newcomer))
+                await identity.confirm(client, recorded)
 
 
 def _reached_as(declared: Declaration, leaving: Recorded) -> Recorded:
     """A topic that leaves is reached as the others are, since the credentials in state may be out of date."""
-    access = {key: declared.inputs[key] for key in ACCESS_KEYS if key in declared.inputs}
-    if holds_unknown(access) or not declared.cluster.known:
+    way_in = {key: declared.inputs[key] for key in ACCESS_KEYS if key in declared.inputs}
+    if holds_unknown(way_in) or not declared.cluster.known:
         return leaving
     old = leaving.declared
     secrets = (*old.options.secrets, *(path for path in declared.options.secrets if path[0] in ACCESS_KEYS))
     current = attrs.evolve(
         old,
-        inputs={key: value for key, value in old.inputs.items() if key not in ACCESS_KEYS} | access,
+        inputs={key: value for key, value in old.inputs.items() if key not in ACCESS_KEYS} | way_in,
         options=attrs.evolve(old.options, secrets=tuple(dict.fromkeys(secrets))),
         cluster=declared.cluster,
     )

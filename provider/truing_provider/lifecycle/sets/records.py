@@ -13,7 +13,7 @@ from collections import Counter
 import attrs
 
 from truing.kube import Json
-from truing_provider.lifecycle import broker_support
+from truing_provider.lifecycle.brokers import support
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.sets.members import ENTRY_KEYS, Members
 
@@ -83,7 +83,7 @@ def _unenforced(held: dict[str, Recorded]) -> list[Json]:
     counts: Counter[str] = Counter()
     for member in held.values():
         if (spec := repr(member.declared.spec)) not in types:
-            types[spec] = [condition["type"] for condition in broker_support.support_conditions(member.declared)]
+            types[spec] = [condition["type"] for condition in support.support_conditions(member.declared)]
         counts.update(types[spec])
     message = "the brokers do not enforce this setting, which {:,} of the topics give"
     return [

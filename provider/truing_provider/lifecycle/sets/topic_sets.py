@@ -112,7 +112,7 @@ class TopicSets:
             (await foreseen).raise_errors()
 
     def _complete(self, declared: Declaration, old_inputs: Json) -> Declaration:
-        inputs = {"name": declared.owner.name} | declared.inputs
+        inputs = dict(declared.inputs)
         if "clusterRef" in inputs and "brokers" not in inputs:
             any_topic, _ = addressing.complete(self._clusters, Members(declared).member(""), old_inputs)
             inputs |= {key: any_topic.inputs[key] for key in ("namespace", "clusterRef")}

@@ -8,7 +8,7 @@ from truing.brokers.permissions import acl_entries
 from truing.brokers.planning import WantedTopic, plan_topic
 from truing.brokers.state import Defaults
 from truing.kinds.paths import Path, Verbatim
-from truing_provider.lifecycle.broker_support import wanted_by
+from truing_provider.lifecycle.brokers.support import wanted_by
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.property_paths import value_at
@@ -42,13 +42,13 @@ async def rehearse(
         message = f"it, and others like it, could not be validated: {each.message}"
         run.warn(declared, message, once_for=each.message)
     hidden = declared.is_secret(("config",)) or declared.is_secret(("replicationFactor",))
-    if wanted.complete and (hazard := write_hazard(wanted, state, await client.defaults())):
+    if wanted.complete and (hazard := _write_hazard(wanted, state, await client.defaults())):
         run.warn(declared, f"{_MINIMUM} is too high for its replicas, and can block writes" if hidden else hazard)
     if state is None and not anew and wanted.acls is not None:
         await _warn_of_earlier_acls(run, client, declared, wanted)
 
 
-def write_hazard(wanted: WantedTopic, state: TopicState | None, defaults: Defaults) -> str | None:
+def _write_hazard(wanted: WantedTopic, state: TopicState | None, defaults: Defaults) -> str | None:
     """Why the minimum of in-sync replicas would block producers that wait for all of them, as most do."""
     inherited = (state.inherited if state else defaults.config).get(_MINIMUM, "")
     text = wanted.custom.get(_MINIMUM) or wanted.fields.get("minInsyncReplicas")

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from truing.brokers import ClusterClient, TopicState
 from truing.errors import TruingError
 from truing.kube import Json
-from truing_provider.lifecycle import broker_access
+from truing_provider.lifecycle.brokers import access
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 
 NOT_OURS = (
@@ -29,7 +29,7 @@ async def confirm(client: ClusterClient, recorded: Recorded) -> Json | None:
     """The cluster's identity. Raises if it is not the recorded one."""
     identity = await identity_of(client)
     if (before := cluster_id(recorded.cluster)) and before != cluster_id(identity):
-        raise broker_access.OtherCluster(
+        raise access.OtherCluster(
             f"it lives in the cluster with the id {before}, but the brokers now reached are of the cluster "
             f"{cluster_id(identity)}. Point brokers at the first again, or declare the topic there as a new resource"
         )
@@ -51,4 +51,4 @@ def place_in(identity: Json | None, declared: Declaration) -> list[Hashable]:
 
 
 def places_of(recorded: Recorded) -> list[Hashable]:
-    return [*broker_access.places(recorded.declared), *place_in(recorded.cluster, recorded.declared)]
+    return [*access.places(recorded.declared), *place_in(recorded.cluster, recorded.declared)]

@@ -18,8 +18,9 @@ from truing.errors import TruingError
 from truing.kinds.defaults import effective
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json
+from truing_provider.catalog.broker_topic import ACCESS_KEYS
 from truing_provider.lifecycle.declaration import Declaration
-from truing_provider.lifecycle.run import DELETE_UNREACHABLE, Run, forgets_unreachable
+from truing_provider.lifecycle.run import Run
 
 _OVERRIDES = {
     "auth": {"username": "TRUING_BROKER_USERNAME", "password": "TRUING_BROKER_PASSWORD"},
@@ -32,16 +33,16 @@ class OtherCluster(TruingError):
 
 
 def can_connect(declared: Declaration) -> bool:
-    return not holds_unknown([declared.inputs.get(key) for key in ("name", "brokers", "tls", "auth")])
+    return not holds_unknown([declared.inputs.get(key) for key in ("name", *ACCESS_KEYS)])
 
 
 def declared_access(declared: Declaration) -> BrokerAccess:
-    return _access(effective_settings(declared))
+    return _access(_effective_settings(declared))
 
 
 def stored_access(declared: Declaration) -> BrokerAccess:
     """For refresh and delete, which see only state. The environment overrides the credentials in it."""
-    settings = effective_settings(declared)
+    settings = _effective_settings(declared)
     for group, variables in _OVERRIDES.items():
         if group in settings:
             fresh = {key: os.environ[variable] for key, variable in variables.items() if os.environ.get(variable)}
@@ -49,7 +50,7 @@ def stored_access(declared: Declaration) -> BrokerAccess:
     return _access(settings)
 
 
-def effective_settings(declared: Declaration) -> Json:
+def _effective_settings(declared: Declaration) -> Json:
     # An omitted `tls` means no TLS, though an empty one means TLS with the system's authorities.
     settings = effective(declared.type.settings, declared.settings)
     return {key: value for key, value in settings.items() if key in declared.settings}
@@ -80,18 +81,15 @@ def refuse_other_cluster(declared: Declaration, old: Declaration) -> None:
 def never_assuming_gone(run: Run, declared: Declaration) -> Iterator[None]:
     """For refresh and delete. If the block is cut short without an error, the resource is to be forgotten."""
     variables = [name for group, names in _OVERRIDES.items() if group in declared.inputs for name in names.values()]
-    override = f" If the credentials in state are out of date, override them with {', '.join(variables)}."
+    override = ""
+    if variables:
+        override = f"If the credentials in state are out of date, override them with {', '.join(variables)}. "
     try:
         yield
     except (AuthenticationFailed, InvalidAccess) as error:
-        raise TruingError(f"{error}.{override if variables else ''}") from None
+        raise TruingError(f"{error}. {override}".rstrip()) from None
     except (BrokerUnreachable, OtherCluster) as error:
-        if not forgets_unreachable():
-            raise TruingError(
-                f"{error}. It stays in the stack.{override if variables else ''} If its brokers are gone for good, "
-                f"run again with {DELETE_UNREACHABLE}=true to drop it from the stack"
-            ) from None
-        run.warn(declared, f"dropped from the stack, as {DELETE_UNREACHABLE} asks: {error}")
+        run.drop_unreachable(declared, error, f"{override}If its brokers are gone for good")
 
 
 def _access(settings: Json) -> BrokerAccess:

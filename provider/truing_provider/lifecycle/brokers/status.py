@@ -5,13 +5,14 @@ import attrs
 from truing.brokers import TopicState
 from truing.brokers.planning import observed_spec, typed_config
 from truing.kube import Json
-from truing_provider.lifecycle import broker_support, differences
+from truing_provider.lifecycle import differences
+from truing_provider.lifecycle.brokers import support
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 
 
 def present(declared: Declaration, state: TopicState) -> Json:
     """The inputs that would declare the topic as it is."""
-    return observed_spec(state, broker_support.effective_spec(declared)) | declared.settings
+    return observed_spec(state, support.effective_spec(declared)) | declared.settings
 
 
 def inheriting(declared: Declaration, state: TopicState) -> Declaration:
@@ -25,7 +26,7 @@ def observed(declared: Declaration, state: TopicState, cluster: Json | None) -> 
     declared = inheriting(declared, state)
     reason, trouble = _trouble(state)
     ready = {"status": "False" if trouble else "True", "reason": reason, "message": trouble or _well(state)}
-    conditions = [{"type": "Ready", **ready}, *broker_support.support_conditions(declared)]
+    conditions = [{"type": "Ready", **ready}, *support.support_conditions(declared)]
     status: Json = {"currentPartitions": state.partitions, "conditions": conditions}
     if state.partition_states is not None:
         status["currentReplicationFactor"] = state.replication_factor
@@ -36,7 +37,7 @@ def observed(declared: Declaration, state: TopicState, cluster: Json | None) -> 
         ]
     if declared.inherited:
         status["inheritedConfig"] = declared.inherited
-    wanted = broker_support.effective_spec(declared)
+    wanted = support.effective_spec(declared)
     live = observed_spec(state, wanted)
     return Recorded(
         declared=declared if live == wanted else differences.as_seen(declared, live | declared.settings),

@@ -19,7 +19,7 @@ if sys.platform != "win32":
     import fcntl
 
 
-class Adoptions:
+class OtherProviders:
     """Each provider has a file, named after the engine's address, which counts only while it holds the lock on it."""
 
     def __init__(self, engine: str | None) -> None:
@@ -42,7 +42,7 @@ class Adoptions:
                 draft.rename(folder / self._name)
             self._file.write("".join(f"{key}\n" for key in place_keys(places)).encode())
 
-    def made_elsewhere(self, places: Iterable[Hashable]) -> bool:
+    def have_announced(self, places: Iterable[Hashable]) -> bool:
         if self._command is None:
             return False
         with _explained():

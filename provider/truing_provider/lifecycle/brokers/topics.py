@@ -15,17 +15,9 @@ from truing.kinds.changes import Change
 from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import Json
-from truing_provider.lifecycle import (
-    broker_access,
-    broker_identity,
-    broker_status,
-    broker_support,
-    data_guard,
-    differences,
-)
-from truing_provider.lifecycle.adoptions import Adoptions
-from truing_provider.lifecycle.broker_access import can_connect, declared_access, places
-from truing_provider.lifecycle.broker_rehearsal import rehearse
+from truing_provider.lifecycle import data_guard, differences
+from truing_provider.lifecycle.brokers import access, identity, status, support
+from truing_provider.lifecycle.brokers.rehearsal import rehearse
 from truing_provider.lifecycle.data_guard import Refused
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.differences import Diff
@@ -36,28 +28,24 @@ _OPTIONAL = {("partitions",), ("replicationFactor",), ("acls",)}
 
 
 class BrokerTopics:
-    def __init__(self, run: Run, adoptions: Adoptions) -> None:
+    def __init__(self, run: Run, clients: ClusterClients) -> None:
         self._run = run
-        self._adoptions = adoptions
+        self._clients = clients
         self._adopted: set[Hashable] = set()
         self._kept: set[ResourceKey] = set()  # a delete of one of these is left over from an earlier replace
-        self.clients = ClusterClients()
-
-    def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
-        return declared.with_inputs({"name": declared.owner.name} | declared.inputs), []
 
     async def admit(self, declared: Declaration, *, is_new: bool) -> list[Problem]:
-        if problems := broker_support.refused_settings(declared):
+        if problems := support.refused_settings(declared):
             return problems
-        broker_support.warn_of_unenforced(self._run, declared)
+        support.warn_of_unenforced(self._run, declared)
         if not holds_unknown([declared.name, declared.inputs["brokers"]]):
-            self._claim(declared, places(declared))
-        if not can_connect(declared):
+            self._claim(declared, access.places(declared))
+        if not access.can_connect(declared):
             return []
         client = self._client(declared)
         if is_new and key_of(declared) not in self._run.recreating:
             with self._if_reachable(declared):
-                self._claim(declared, broker_identity.place_in(await broker_identity.identity_of(client), declared))
+                self._claim(declared, identity.place_in(await identity.identity_of(client), declared))
                 if state := await client.describe(declared.name):
                     declared, changes = _judge_adoption(declared, state)
                     self._run.judge(declared, changes)
@@ -68,12 +56,12 @@ class BrokerTopics:
     async def review(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
         old, changes, reapply = recorded.declared, diff.changes, diff.reapply
         if not holds_unknown(declared.inputs["brokers"]):
-            broker_access.refuse_other_cluster(declared, old)
+            access.refuse_other_cluster(declared, old)
         if not holds_unknown(declared.name):
-            self._claim(declared, broker_identity.place_in(recorded.cluster, declared))
-        if (changes or reapply) and can_connect(declared):
+            self._claim(declared, identity.place_in(recorded.cluster, declared))
+        if (changes or reapply) and access.can_connect(declared):
             with self._if_reachable(declared):
-                await broker_identity.confirm(self._client(declared), recorded)
+                await identity.confirm(self._client(declared), recorded)
                 if declared.name == old.name:
                     diff = await self._against_live(declared, recorded, diff)
                     changes, reapply = diff.changes, diff.reapply
@@ -90,30 +78,30 @@ class BrokerTopics:
 
     async def create(self, declared: Declaration, token: str) -> Recorded:
         client = self._client(declared)
-        cluster = await broker_identity.identity_of(client)
+        cluster = await identity.identity_of(client)
         if state := await client.describe(declared.name):
             declared, _ = _judge_adoption(declared, state)
-            self._adopted.update(places(declared), broker_identity.place_in(cluster, declared))
+            self._adopted.update(access.places(declared), identity.place_in(cluster, declared))
         return await self._converge(declared, state, cluster)
 
     async def update(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Recorded:
-        broker_access.refuse_other_cluster(declared, recorded.declared)
+        access.refuse_other_cluster(declared, recorded.declared)
         # Whether the topic goes with its resource matters to nobody but state.
         if not diff.reapply and all(change.path == ("deleteOnRemove",) for change in diff.changes):
             return attrs.evolve(recorded, declared=declared)
         client = self._client(declared)
-        cluster = await broker_identity.confirm(client, recorded)
+        cluster = await identity.confirm(client, recorded)
         if state := await client.describe(declared.name):
-            broker_identity.refuse_stranger(declared, recorded, state)
+            identity.refuse_stranger(declared, recorded, state)
             declared, changes = _compare(declared, state)
             data_guard.refuse_takeover(declared, changes)
         return await self._converge(declared, state, cluster, recorded.declared)
 
     async def read(self, recorded: Recorded) -> Recorded | None:
         declared = recorded.declared
-        with broker_access.never_assuming_gone(self._run, declared):
+        with access.never_assuming_gone(self._run, declared):
             state = await self._own_topic(recorded)
-            return broker_status.observed(declared, state, recorded.cluster) if state else None
+            return status.observed(declared, state, recorded.cluster) if state else None
         return None
 
     async def discover(self, declared: Declaration) -> Recorded | None:
@@ -123,18 +111,18 @@ class BrokerTopics:
         if state.capabilities.inherits:
             counts = {"partitions": state.partitions, "replicationFactor": state.replication_factor}
             declared = declared.with_inputs(declared.inputs | counts)
-        return broker_status.observed(declared, state, await broker_identity.identity_of(client))
+        return status.observed(declared, state, await identity.identity_of(client))
 
     async def permit_import(self, declared: Declaration) -> None:
-        self._adopted.update(places(declared))
-        self._adoptions.announce(places(declared))
+        self._adopted.update(access.places(declared))
+        self._run.other_providers.announce(access.places(declared))
 
     async def delete(self, recorded: Recorded) -> None:
         declared = recorded.declared
         if declared.inputs.get("deleteOnRemove") is False or self._is_taken_over(recorded):
             return
-        with broker_access.never_assuming_gone(self._run, declared):
-            client = self.clients.get(broker_access.stored_access(declared))
+        with access.never_assuming_gone(self._run, declared):
+            client = self._clients.get(access.stored_access(declared))
             owns_acls, acls = declared.inputs.get("acls") is not None, None
             if state := await self._own_topic(recorded):
                 await data_guard.refuse_deletion(self._run, declared, lambda: client.count_messages(declared.name))
@@ -150,23 +138,19 @@ class BrokerTopics:
             if owns_acls and acls:  # They would apply to the next of its name.
                 await client.apply(TopicPlan(name=declared.name, steps=(SetAcls(add=frozenset(), remove=acls),)))
 
-    async def close(self) -> None:
-        self._adoptions.close()
-        await self.clients.close()
-
     def _client(self, declared: Declaration) -> ClusterClient:
-        return self.clients.get(declared_access(declared))
+        return self._clients.get(access.declared_access(declared))
 
     def _claim(self, declared: Declaration, things: Sequence[Hashable]) -> None:
         self._run.claim(declared, things)
         if things and declared.inputs.get("adopt"):
-            self._adoptions.announce(things)
+            self._run.other_providers.announce(things)
 
     async def _against_live(self, declared: Declaration, recorded: Recorded, diff: Diff) -> Diff:
         client = self._client(declared)
         changes: list[Change] = []
         if state := await client.describe(declared.name):
-            broker_identity.refuse_stranger(declared, recorded, state)
+            identity.refuse_stranger(declared, recorded, state)
             declared, changes = _compare(declared, state, recorded.declared)
         self._run.judge(declared, changes)
         anew = any(change.replaces for change in changes)
@@ -178,29 +162,29 @@ class BrokerTopics:
 
     async def _own_topic(self, recorded: Recorded) -> TopicState | None:
         declared = recorded.declared
-        client = self.clients.get(broker_access.stored_access(declared))
-        await broker_identity.confirm(client, recorded)
+        client = self._clients.get(access.stored_access(declared))
+        await identity.confirm(client, recorded)
         state = await client.describe(declared.name)
-        if state is None or broker_identity.is_ours(recorded, state):
+        if state is None or identity.is_ours(recorded, state):
             return state
-        self._run.warn(declared, f"{broker_identity.NOT_OURS}. It is left as it is, and adopt=True takes it over")
+        self._run.warn(declared, f"{identity.NOT_OURS}. It is left as it is, and adopt=True takes it over")
         return None
 
     def _is_taken_over(self, recorded: Recorded) -> bool:
-        old, its_places = recorded.declared, broker_identity.places_of(recorded)
+        old, its_places = recorded.declared, identity.places_of(recorded)
         if key_of(old) in self._run.recreating:
             return False
         heir = self._run.claimant(its_places)
         if heir is not None and (key_of(heir) != key_of(old) or key_of(heir) in self._kept):
             return True
-        return not self._adopted.isdisjoint(its_places) or self._adoptions.made_elsewhere(its_places)
+        return not self._adopted.isdisjoint(its_places) or self._run.other_providers.have_announced(its_places)
 
     async def _converge(
         self, declared: Declaration, state: TopicState | None, cluster: Json | None, old: Declaration | None = None
     ) -> Recorded:
         """An update if there is an `old` declaration, and else a create."""
         client = self._client(declared)
-        wanted = broker_support.wanted_by(declared, old, state)
+        wanted = support.wanted_by(declared, old, state)
         plan = plan_topic(wanted, state, client.capabilities)
         if plan.refusal:
             raise Refused(plan.refusal)
@@ -222,7 +206,7 @@ class BrokerTopics:
         if state is None:
             failure = "the brokers accepted the topic, but do not show it"
             return Recorded(declared=declared, cluster=cluster, failure=failure)
-        observed = broker_status.observed(declared, state, cluster)
+        observed = status.observed(declared, state, cluster)
         if unmet := differences.between(observed.declared.inputs, declared):
             fields = ", ".join(declared.field(change.path) for change in unmet)
             return attrs.evolve(observed, failure=f"the brokers accepted the change, but do not show it for {fields}")
@@ -250,17 +234,15 @@ def _compare(
     declared: Declaration, state: TopicState, old: Declaration | None = None
 ) -> tuple[Declaration, list[Change]]:
     """What to apply, given `ignore_changes`, and what that changes. What brokers do not hold is as `old` has it."""
-    present = broker_status.present(declared, state)
-    declared = broker_status.inheriting(declared, state).ignoring_changes_from(present)
+    present = status.present(declared, state)
+    declared = status.inheriting(declared, state).ignoring_changes_from(present)
     changes = differences.between(present, declared)
     if old is not None:
         held = {change.path for change in changes} | {("partitions",)}
         if state.capabilities.inherits:  # All of these were compared above, unless the ACLs go with their keyword.
             held |= _OPTIONAL - ({("acls",)} if declared.inputs.get("acls") is None else set())
         changes += [
-            change
-            for change in differences.between(broker_status.present(old, state), declared)
-            if change.path not in held
+            change for change in differences.between(status.present(old, state), declared) if change.path not in held
         ]
     return declared, changes
 

@@ -9,7 +9,9 @@ from truing.kinds.broker_topic import TopicName
 from truing.kinds.metadata import Int32, NonEmpty
 from truing.kinds.patterns import DNS_LABEL
 from truing.kinds.rivven_topic import ClusterRef
-from truing_provider.catalog import BrokerChoice, TopicSetConfig, with_optional
+from truing_provider.catalog.broker_topic import BrokerChoice
+from truing_provider.catalog.optional_fields import with_optional
+from truing_provider.catalog.topic_set import TopicSetConfig
 
 
 @model()

@@ -1,0 +1,94 @@
+"""A BrokerTopic's settings and outputs. Its spec is in `truing.kinds`."""
+
+from truing.kinds import (
+    Condition,
+    Rule,
+    field,
+    model,
+)
+from truing.kinds.broker_topic import BrokerTopicConfig, TopicName
+from truing.kinds.inheriting_topic import INHERITED_SETTINGS
+from truing.kinds.metadata import Int32, NonEmpty
+from truing.kinds.rivven_topic import PartitionInfo
+from truing.kinds.shape import shape_of
+from truing_provider.catalog.optional_fields import with_optional
+from truing_provider.catalog.settings import LifecycleSettings
+
+
+@model(
+    rules=[
+        Rule(
+            "and `key` must be given together",
+            lambda tls: ("cert" in tls) == ("key" in tls),
+            reads=("cert", "key"),
+        )
+    ]
+)
+class BrokerTls:
+    """TLS towards the brokers. Give `{}` to trust the system's certificate authorities."""
+
+    ca: NonEmpty | None = field(default=None, doc="The certificate authorities to trust, as PEM text.")
+    cert: NonEmpty | None = field(default=None, doc="The client's certificate, as PEM text, for mutual TLS.")
+    key: NonEmpty | None = field(default=None, secret=True, doc="That certificate's private key, as PEM text.")
+
+
+@model()
+class BrokerAuth:
+    """How to log in to the brokers."""
+
+    mechanism: NonEmpty = field(
+        default="SCRAM-SHA-256", doc="SCRAM-SHA-256, PLAIN or, on Kafka, SCRAM-SHA-512, in any case."
+    )
+    username: NonEmpty = field(doc="The user to log in as.")
+    password: str = field(secret=True, doc="That user's password.")
+
+
+@model()
+class BrokerChoice:
+    """How to reach brokers directly."""
+
+    brokers: tuple[NonEmpty, ...] | None = field(
+        default=None, min_items=1, doc="The brokers, as for a BrokerTopic, to go there without Kubernetes."
+    )
+    tls: BrokerTls | None = field(default=None, doc="TLS towards the brokers; when omitted, plain TCP.")
+    auth: BrokerAuth | None = field(default=None, doc="How to log in; when omitted, no login is made.")
+
+
+ACCESS_KEYS = tuple(shape_of(BrokerChoice).by_json_name)
+
+
+@model()
+class BrokerTopicSettings(LifecycleSettings):
+    """A topic's name, and how to reach its brokers."""
+
+    name: TopicName | None = field(default=None, doc="The topic's name; when omitted, the Pulumi name, with no suffix.")
+    brokers: tuple[NonEmpty, ...] = field(
+        min_items=1, doc="Every Rivven broker, as host:port, or some of Kafka's, as kafka://host:port."
+    )
+    tls: BrokerTls | None = field(default=None, doc="TLS towards the brokers; when omitted, plain TCP.")
+    auth: BrokerAuth | None = field(default=None, doc="How to log in; when omitted, no login is made.")
+
+
+@model()
+@with_optional(BrokerTopicConfig, *INHERITED_SETTINGS)
+class InheritedConfig:
+    """What a Kafka cluster gives a topic for each setting that it leaves out."""
+
+
+@model()
+class BrokerTopicStatus:
+    """What the brokers last reported of a topic."""
+
+    current_partitions: Int32 | None = field(default=None, doc="How many partitions the brokers report.")
+    current_replication_factor: Int32 | None = field(default=None, doc="On Kafka, how many copies each partition has.")
+    partitions: tuple[PartitionInfo, ...] = field(default=(), doc="On Kafka, each partition's leader and replicas.")
+    inherited_config: InheritedConfig | None = field(default=None, doc="On Kafka, the cluster's defaults.")
+    conditions: tuple[Condition, ...] = field(default=(), doc="What was observed, and which settings are not enforced.")
+
+
+@model()
+class BrokerTopicOutputs:
+    """What a BrokerTopic reports beside its inputs."""
+
+    uid: str | None = field(default=None, doc="On Kafka, the topic id.")
+    status: BrokerTopicStatus | None = field(default=None, doc="What the brokers last reported.")

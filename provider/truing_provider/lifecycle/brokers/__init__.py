@@ -1,0 +1,1 @@
+"""The lifecycle of topics that are managed straight on their brokers."""
