@@ -143,7 +143,8 @@ def _sent(props: Json, cluster: ClusterChoice) -> Json:
 
 def _from_pulumi(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _from_pulumi(inner) for key, inner in value.items()}
+        # Protobuf's order differs from run to run, and would reword warnings and reports.
+        return {key: _from_pulumi(value[key]) for key in sorted(value)}
     if isinstance(value, list):
         return [_from_pulumi(item) for item in value]
     if isinstance(value, float) and value.is_integer():

@@ -11,8 +11,8 @@ from tests.provider.pulumi_project import FRONTS, Project
 from tests.upstream_data import upstream
 from truing.errors import TruingError
 from truing.testing import Sandbox
+from truing_provider.deletions import foresee
 from truing_provider.lifecycle.declaration import ClusterChoice
-from truing_provider.lifecycle.reporting.deletions import foresee
 from truing_provider.lifecycle.reporting.findings import Doomed
 
 pytestmark = pytest.mark.xdist_group("second-cluster")

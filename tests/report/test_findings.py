@@ -92,6 +92,17 @@ async def test_adopting_a_topic_with_a_longer_retention_is_data_loss(topic, obje
     assert [(each.path, each.old, each.new) for each in found.changes] == [("config.retention_ms", 30 * DAY, 7 * DAY)]
 
 
+@pytest.mark.parametrize("front", ["topic", "on_brokers"])
+async def test_an_adoption_that_is_refused_is_still_an_adoption(
+    request, objects, report, sandbox_brokers, namespace, front
+):
+    await objects.create({"clusterRef": {"name": "main", "namespace": "default"}, "partitions": 4})
+    await fill(sandbox_brokers, namespace, partitions=4)
+    found, refused = await report(request.getfixturevalue(front)(partitions=3, adopt=True))
+    assert (found.operation, [(each.old, each.new) for each in found.changes]) == ("adopt", [(4, 3)])
+    assert "Declare the live value" in refused.refusals[0]
+
+
 @pytest.mark.parametrize(("before", "after"), [(3, 6), (4, 6), (3, 4)])
 async def test_the_share_of_keys_that_move_is_that_of_hashes_whose_remainder_changes(
     stack, on_brokers, report, before, after

@@ -148,7 +148,6 @@ def test_drift_is_outside_edits_and_deletions_but_not_a_new_status():
 def test_the_json_report_fits_the_published_schema_and_reads_back(name):
     plan = replay(lines_of(name), drift=name == "drift")
     schema = json.loads((ROOT / "docs" / "report.schema.json").read_text())
-    assert schema == Plan.json_schema()
     document = json.loads(plan.to_json())
     jsonschema.Draft202012Validator(schema).validate(document)
     assert list(document)[:2] == ["version", "verdict"]

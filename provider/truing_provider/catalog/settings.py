@@ -8,7 +8,8 @@ from truing.kinds import (
     field,
     model,
 )
-from truing.kinds.patterns import DNS_LABEL, DNS_SUBDOMAIN, is_label_key, is_label_value
+from truing.kinds.patterns import DNS_LABEL, DNS_SUBDOMAIN
+from truing.kube.selectors import is_label_key, is_label_value
 
 _KEY_FORM = "an optional DNS prefix and '/', then at most 63 letters, digits, '-', '_' and '.'"
 _MAX_ANNOTATION_BYTES = 256 * 1024

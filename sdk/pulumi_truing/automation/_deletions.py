@@ -13,7 +13,7 @@ from pulumi_truing.automation._values import revealed
 from truing.errors import TruingError
 from truing_provider.lifecycle.reporting.findings import Doomed, Finding, Operation
 
-_FORESEER = "truing_provider.lifecycle.reporting.deletions"
+_FORESEER = "truing_provider.deletions"
 
 
 def foresee(stack: Stack, resources: Iterable[Steps], findings: Iterable[Finding]) -> dict[str, list[Finding]]:

@@ -4,8 +4,6 @@ import functools
 import re
 
 from truing.kinds.constraints import Constraints
-from truing.kube.selectors import is_label_key as is_label_key
-from truing.kube.selectors import is_label_value as is_label_value
 
 LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 SUBDOMAIN = rf"{LABEL}(\.{LABEL})*"

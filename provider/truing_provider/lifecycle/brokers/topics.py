@@ -47,8 +47,7 @@ class BrokerTopics:
             with self._if_reachable(declared):
                 self._claim(declared, identity.place_in(await identity.identity_of(client), declared))
                 if state := await client.describe(declared.name):
-                    declared, changes = _judge_adoption(declared, state)
-                    self._run.judge(declared, changes)
+                    declared, changes = _judge_adoption(self._run, declared, state)
                     data_guard.warn_of_risks(self._run, declared, changes)
                 await rehearse(self._run, client, declared, state)
         return []
@@ -80,7 +79,7 @@ class BrokerTopics:
         client = self._client(declared)
         cluster = await identity.identity_of(client)
         if state := await client.describe(declared.name):
-            declared, _ = _judge_adoption(declared, state)
+            declared, _ = _judge_adoption(self._run, declared, state)
             self._adopted.update(access.places(declared), identity.place_in(cluster, declared))
         return await self._converge(declared, state, cluster)
 
@@ -247,7 +246,7 @@ def _compare(
     return declared, changes
 
 
-def _judge_adoption(declared: Declaration, state: TopicState) -> tuple[Declaration, list[Change]]:
+def _judge_adoption(run: Run, declared: Declaration, state: TopicState) -> tuple[Declaration, list[Change]]:
     if not declared.inputs.get("adopt"):
         raise Refused(
             f"the topic {declared.name!r} already exists. Brokers keep no mark of an owner, so it may be someone "
@@ -255,5 +254,6 @@ def _judge_adoption(declared: Declaration, state: TopicState) -> tuple[Declarati
             "over, or choose another name"
         )
     declared, changes = _compare(declared, state)
+    run.judge(declared, changes)
     data_guard.refuse_takeover(declared, changes)
     return declared, changes

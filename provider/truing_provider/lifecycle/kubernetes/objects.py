@@ -51,7 +51,6 @@ class Objects:
                 await rehearsal.rehearse(self._run, cluster, declared, None, [], in_place_of=live)
             else:
                 declared, changes = await writing.judge(self._run, cluster, declared, None, live)
-                self._run.judge(declared, changes)
                 data_guard.warn_of_risks(self._run, declared, changes)
                 await rehearsal.rehearse(self._run, cluster, declared, live, changes)
         return []

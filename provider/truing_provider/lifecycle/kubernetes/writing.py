@@ -48,6 +48,7 @@ async def judge(
     else:
         ownership.refuse_keeping(declared, recorded, live)
     declared, changes = await presence.compare(cluster, declared, recorded, live)
+    run.judge(declared, changes)
     data_guard.refuse_takeover(declared, changes)
     return declared, changes
 

@@ -121,7 +121,7 @@ def problems_of(declared: Declaration) -> list[Problem]:
     for name, entry in topics.items():
         path = ("topics", Verbatim(name))
         if isinstance(entry, dict):
-            for key in entry.keys() - ENTRY_KEYS:
+            for key in sorted(entry.keys() - ENTRY_KEYS):
                 problems.append(Problem((*path, Verbatim(key)), None, unknown_key(shape_of(TopicSetEntry), key)))
         elif entry is not UNKNOWN:
             problems.append(Problem(path, entry, "must be a mapping"))
