@@ -24,7 +24,7 @@ Schedule = list[tuple[float, Callable[[], Awaitable[object]]]]
 
 
 def measure(scale: float, minutes: float) -> Report:
-    with new_sandbox() as sandbox:
+    with new_sandbox(scaled(10_000, scale)) as sandbox:
         return asyncio.run(_measure(sandbox, scale, minutes * 60))
 
 
@@ -94,7 +94,7 @@ async def _sample(operator: OperatorProcess, seconds: float) -> list[Sample]:
     started, samples = clock(), []
     for number in range(1, _SAMPLES + 1):
         await asyncio.sleep(started + seconds * number / _SAMPLES - clock())
-        held = operator.resident_megabytes(), operator.descriptors, operator.work_megabytes
+        held = operator.heap_megabytes(), operator.descriptors, operator.work_megabytes
         samples.append(sample := Sample((clock() - started) / 60, *held, operator.usage().cpu_seconds))
         if number % 6 == 0:
             print("minute {:.1f}: {:.1f} MB, {} descriptors, {:.1f} MB on disk".format(*sample), file=sys.stderr)

@@ -70,9 +70,10 @@ class Measured:
         seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
         return Usage(seconds, int(peak) / 1024, time.monotonic() - self._started)
 
-    def resident_megabytes(self) -> float:
+    def heap_megabytes(self) -> float:
+        """Resident now, without the pages of files: the kernel may drop those, which would hide a leak."""
         self.check_running()
-        return int(re.findall(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
+        return int(re.findall(r"RssAnon:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
 
     def terminate(self) -> None:
         """Lets the program end by itself, as after a Pod's deletion."""

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import statistics
+import sys
 
 import attrs
 
@@ -51,7 +52,7 @@ class _Idle:
 
 
 def run(scale: float) -> Report:
-    with new_sandbox() as sandbox:
+    with new_sandbox(scaled(11_000, scale)) as sandbox:
         idle, cases = asyncio.run(_measure(sandbox, scale))
     targets = []
     for name, small, large in (("Topics", cases[0], cases[1]), ("Rules", cases[2], cases[3])):
@@ -93,6 +94,7 @@ async def _measure(sandbox: Sandbox, scale: float) -> tuple[_Idle, list[_Case]]:
                 operator = running.enter_context(OperatorProcess(sandbox, load.namespace))
                 await settle(load, [operator])
                 cases.append(_Case(load, operator, operator.usage()))
+                print(f"{load.title}: Ready after {cases[-1].first.cpu_seconds:.1f} CPU s", file=sys.stderr)
                 await load.verify()
             resting_cpu = await _rest(idle, cases, rest)
             baseline = _Idle(starting_cpu, resting_cpu, rest, idle.usage().peak_megabytes)

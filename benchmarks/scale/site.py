@@ -1,6 +1,7 @@
 """The sandbox that the loads run in, and the wait for an operator to catch up with them."""
 
 import asyncio
+import resource
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -28,7 +29,12 @@ class Load(Protocol):
         """Raises BenchmarkError unless the work was done, whatever the objects' status says."""
 
 
-def new_sandbox() -> Sandbox:
+def new_sandbox(topics: int) -> Sandbox:
+    """rivvend keeps a file open for each partition, and inherits this process's limit."""
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if find_rivvend() and limit < (needed := topics + 500):
+        raise BenchmarkError(f"rivvend needs {needed:,} open files, and the hard limit is {limit:,}")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
     return Sandbox(brokers=_BROKERS, operator=False, real_brokers=find_rivvend() is not None)
 
 

@@ -59,7 +59,7 @@ class TopicLoad:
     async def _create(self) -> str:
         name = f"{self.namespace}-{next(self._numbers):06}"
         cluster = {"name": "main", "namespace": "default"}
-        spec = {"clusterRef": cluster, "partitions": 3, "config": {"retentionMs": _DAY}}
+        spec = {"clusterRef": cluster, "partitions": 1, "config": {"retentionMs": _DAY}}
         await self._client.create(TOPICS, {"metadata": {"name": name, "namespace": self.namespace}, "spec": spec})
         self._retentions[name] = _DAY
         return name
