@@ -322,6 +322,26 @@ async def test_the_work_folder_is_renewed_in_place_of_growing(mirror, origin, mo
     assert origin.files() == {APP: text("app", a="7")}
 
 
+async def test_many_snapshots_are_pushed_in_parts_so_that_packs_do_not_pile_up(mirror, origin, monkeypatch):
+    async def counting_push(repository, *arguments, **options):
+        packs.append(len(list(mirror.work.glob("objects/pack/*.pack"))))
+        await push(repository, *arguments, **options)
+
+    packs, push = [], Repository.push
+    monkeypatch.setattr(Repository, "push", counting_push)
+    monkeypatch.setattr(branch_module, "WRITES_PER_CLONE", 2)
+    mirror.put("app")
+    mirror.start()
+    folders, collection = [Folder(f"copy-{number}") for number in range(5)], COLLECTIONS["ConfigMap"]
+    for folder in folders:
+        folder.configure(Options())
+        folder.follow(collection, mirror.sources["ConfigMap"])
+        mirror.branch.attach(folder)
+    await async_eventually(lambda: all(folder.is_mirrored(collection) for folder in [mirror.folder, *folders]))
+    assert len(origin.files()) == 6
+    assert max(packs) <= 3  # two commits and a fetch
+
+
 async def test_a_lock_that_a_killed_fetch_left_does_not_stop_the_writer_for_good(mirror, origin):
     await mirror.run()
     (mirror.work / "shallow.lock").touch()

@@ -9,7 +9,7 @@ import contextlib
 import datetime
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -219,14 +219,22 @@ class Branch:
                 chosen.add(index.folder, folder)
         return list(chosen)
 
+    def _take(self, folders: list[Folder], taken: list[tuple[Folder, Batch]]) -> Iterator[tuple[Folder, Batch]]:
+        """A folder at a time, also into `taken`. Each pack slows the next commit, so the rest may have to wait."""
+        now, limit = asyncio.get_running_loop().time(), self._writes + WRITES_PER_CLONE
+        for folder in folders:
+            if self._writes < limit and folder.due_at() <= now:
+                taken += (batches := [(folder, batch) for batch in folder.take()])
+                yield from batches
+
     async def _write(self, access: Access, expected: str | None) -> None:
         clock = asyncio.get_running_loop().time
         folders = self._writable()
-        taken = [(folder, batch) for folder in folders if folder.due_at() <= clock() for batch in folder.take()]
+        taken: list[tuple[Folder, Batch]] = []
         made: list[tuple[Folder, Batch, Edits, str | None]] = []
         head = self._base
         try:
-            for folder, batch in taken:
+            for folder, batch in self._take(folders, taken):
                 editor = Editor(folder.index, batch.options.layout, batch.implied_namespace)
                 edits = await editor.edit(self._repository, batch.changes, prune=batch.prunes)
                 if edits.files:
