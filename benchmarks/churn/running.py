@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import math
 import statistics
 import sys
 from collections.abc import Awaitable, Callable
@@ -47,6 +48,7 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
         with OperatorProcess(sandbox, namespace) as operator:
             for load in (topics, rules):
                 await settle(load, [operator])
+            earlier = operator.topic_waits()
             samples, made, _ = await asyncio.gather(
                 _sample(operator, seconds), _churn(schedule, seconds), _scrape(operator, seconds)
             )
@@ -54,10 +56,12 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
                 await settle(load, [operator])
                 await load.verify()
             peak, failed = operator.usage().peak_megabytes, operator.runs("error")
-    planned = sum(-(-seconds // interval) for interval, _ in schedule)
+            waits = {bound: count - earlier[bound] for bound, count in operator.topic_waits().items()}
+    longest_wait = min(bound for bound, count in waits.items() if count == waits[math.inf])
+    planned = sum(math.ceil(seconds / interval) for interval, _ in schedule)
     return Report(
         f"{made:,} changes to {topics.title} on {brokers()}, and {rules.title}; "
-        f"peak {peak:.0f} MB, {failed} runs failed or stalled",
+        f"peak {peak:.0f} MB, {failed} runs failed or stalled, no topic waited over {longest_wait:g} s",
         ("Until minute", "Median MB", "Most MB", "Median descriptors", "Most disk MB", "Cores"),
         [
             (

@@ -57,6 +57,15 @@ class OperatorProcess(Measured):
         pattern = rf'^controller_runtime_reconcile_total{{.*result="{result}"}} (.+)'
         return int(sum(map(float, re.findall(pattern, self.fetch("/metrics"), re.MULTILINE))))
 
+    def topic_waits(self) -> dict[float, float]:
+        """For each bound in seconds, how many runs of topics have waited no longer than that for a worker."""
+        pattern = r'^workqueue_queue_duration_seconds_bucket{controller="rivventopic",le="(.+?)".*} (.+)'
+        return {float(le): float(count) for le, count in re.findall(pattern, self.fetch("/metrics"), re.MULTILINE)}
+
+    def shards(self) -> int:
+        """How many it holds."""
+        return len(re.findall(r'^leader_election_master_status{.*-shard-\d+"} 1', self.fetch("/metrics"), re.MULTILINE))
+
     def scrape(self) -> Scrape:
         """Asks for /healthz all the while, to see how long the event loop is held."""
         before = self.usage().cpu_seconds

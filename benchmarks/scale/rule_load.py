@@ -14,7 +14,6 @@ from truing.kinds import GitBranch, GitProvider, GitTarget, KubeProvider, WatchR
 from truing.kube import CONFIG_MAPS, NAMESPACES, Client, Json
 from truing.testing import Sandbox
 
-BRANCHES = 5
 _DATA = {f"key-{number}": f"a value of some length, number {number}" for number in range(7)}
 
 
@@ -31,13 +30,15 @@ class _Source:
 class RuleLoad:
     """A target fills a slot, which is a folder of a branch. One that replaces it takes the folder over."""
 
-    def __init__(self, sandbox: Sandbox, client: Client, namespace: str, rules: int, targets: int, each: int) -> None:
+    def __init__(
+        self, sandbox: Sandbox, client: Client, namespace: str, rules: int, targets: int, each: int, branches: int = 5
+    ) -> None:
         self.namespace, self.count = namespace, rules
         self.title = f"{rules:,} rules, {targets:,} targets, {rules * each:,} objects"
         self._client, self._each, self._origin = client, each, sandbox.directory / f"{namespace}.git"
         self._sources = [_Source(f"{namespace}-{number}", number % targets) for number in range(rules)]
         self._targets = [""] * targets
-        self._branches = [f"branch-{number}" for number in range(min(BRANCHES, targets))]
+        self._branches = [f"branch-{number}" for number in range(min(branches, targets))]
         self._numbers, self._random = itertools.count(), random.Random(0)
 
     async def declare(self) -> None:

@@ -25,12 +25,11 @@ class TopicLoad:
     async def declare(self) -> None:
         await in_parallel(self._create() for _ in range(self.count))
 
-    async def replace_one(self) -> str:
-        """Returns the new one's name."""
+    async def replace_one(self) -> None:
         name = self._random.choice(list(self._retentions))
         del self._retentions[name]
         await self._client.delete(TOPICS, name, namespace=self.namespace)
-        return await self._create()
+        await self._create()
 
     async def edit_one(self) -> None:
         await self._edit(self._random.choice(list(self._retentions)))
@@ -56,13 +55,12 @@ class TopicLoad:
             finally:
                 await broker.close()
 
-    async def _create(self) -> str:
+    async def _create(self) -> None:
         name = f"{self.namespace}-{next(self._numbers):06}"
         cluster = {"name": "main", "namespace": "default"}
         spec = {"clusterRef": cluster, "partitions": 1, "config": {"retentionMs": _DAY}}
         await self._client.create(TOPICS, {"metadata": {"name": name, "namespace": self.namespace}, "spec": spec})
         self._retentions[name] = _DAY
-        return name
 
     async def _edit(self, name: str) -> None:
         self._retentions[name] += _DAY

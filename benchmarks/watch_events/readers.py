@@ -9,7 +9,7 @@ import gc
 import ssl
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import aiohttp
@@ -69,8 +69,8 @@ async def client(namespace: str, count: int) -> AsyncIterator[Round]:
 class _EmptyAtFirst(Client):
     """Makes a cache take every object from its watch."""
 
-    async def list(self, *args: Any, **options: Any) -> Listing:
-        return Listing([], "0")
+    async def pages(self, *args: Any, **options: Any) -> AsyncGenerator[Listing, None]:
+        yield Listing([], "0")
 
     def watch(self, path: str, /, **query: Any) -> Any:
         del query["allowWatchBookmarks"]  # from version 0, that would ask for a streamed list

@@ -5,7 +5,10 @@ import sys
 import pytest
 
 from benchmarks.__main__ import discover
+from benchmarks.churn.flatness import Sample, flatness
 from benchmarks.measuring import BenchmarkError, Measured, Report, Target, count_writes, create_all
+from benchmarks.scale.rule_load import RuleLoad
+from benchmarks.scale.topic_load import TopicLoad
 from truing.kube import CONFIG_MAPS
 from truing.testing.waiting import eventually
 
@@ -33,3 +36,21 @@ def test_usage_is_the_programs_own_and_its_end_is_an_error(sandbox):
         eventually(lambda: program.usage().cpu_seconds >= 0.15 and program.usage().peak_megabytes > 80)
     with pytest.raises(BenchmarkError, match="broken"), Measured(sandbox, "sh", "-c", "echo broken") as program:
         eventually(program.check_running)
+
+
+@pytest.mark.parametrize(("leak", "is_flat"), [(0, True), (0.5, False)])
+def test_memory_may_grow_during_warm_up_and_not_after(leak, is_flat):
+    samples = [Sample(n / 6, 270 + min(n, 30) + n % 3 + leak * n / 6, 1000, 5, n) for n in range(180)]
+    assert [target.met for target in flatness(samples)] == [is_flat, is_flat, True]
+
+
+async def test_a_load_that_no_operator_has_worked_on_fails_its_check(sandbox, namespace):
+    class Discarding:
+        async def create(self, *_):
+            pass
+
+    topics, rules = TopicLoad(sandbox, Discarding(), namespace, 2), RuleLoad(sandbox, Discarding(), namespace, 2, 1, 3)
+    for load, complaint in ((topics, "lacks or still has 2 topics"), (rules, "differ in 6 lines")):
+        await load.declare()
+        with pytest.raises(BenchmarkError, match=complaint):
+            await load.verify()
