@@ -29,15 +29,9 @@ rules:
   resources:
   - leases
   verbs:
-  - create
-- apiGroups:
-  - coordination.k8s.io
-  resources:
-  - leases
-  resourceNames:
-  - truing-operator
-  verbs:
   - get
+  - list
+  - create
   - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1

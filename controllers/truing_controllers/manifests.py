@@ -7,7 +7,6 @@ from importlib.metadata import version
 import yaml
 
 from truing.kube import Json
-from truing.reconcile.sharding import shard_leases
 from truing_controllers import topic_plugins
 from truing_controllers.catalog import CONTROLLERS
 from truing_controllers.watch_rules import MIRROR_PERMISSIONS
@@ -18,6 +17,10 @@ _STEPS = f"{NAME}-steps"
 _PORT = 8080
 _USER = 65532
 _RBAC = "rbac.authorization.k8s.io"
+# The same with any --shards or none, since old and new replicas share the Role during a change.
+_LEASE_PERMISSIONS: tuple[Json, ...] = (
+    {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "list", "create", "update"]},
+)
 
 
 def manifests(
@@ -34,7 +37,7 @@ def manifests(
     home = _object("v1", "Namespace", HOME)
     home["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] = "restricted"
     objects = [home, _object("v1", "ServiceAccount", NAME, HOME)]
-    objects += _grant(f"{NAME}-lease", _lease_permissions(shards), HOME)
+    objects += _grant(f"{NAME}-lease", _LEASE_PERMISSIONS, HOME)
     for name in controllers:
         needs = CONTROLLERS[name]
         for namespace in namespaces if namespaces and needs.namespaced else [None]:
@@ -72,14 +75,6 @@ def _object(api_version: str, kind: str, name: str, namespace: str | None = None
 
 def _labels() -> dict[str, str]:
     return {"app.kubernetes.io/name": NAME}
-
-
-def _lease_permissions(shards: int | None) -> list[Json]:
-    leases = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]}
-    return [
-        {**leases, "verbs": ["create", "list"] if shards else ["create"]},  # these cannot be held to names
-        {**leases, "resourceNames": [NAME, *shard_leases(NAME, shards or 0)], "verbs": ["get", "update"]},
-    ]
 
 
 def _grant(name: str, rules: Iterable[Json], namespace: str | None) -> list[Json]:

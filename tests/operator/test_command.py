@@ -126,11 +126,9 @@ def test_topics_in_chosen_namespaces_need_no_cluster_role_and_the_deployment_run
     assert options["address"] == f":{container['ports'][0]['containerPort']}"
 
 
-def test_with_shards_the_deployment_has_a_replica_for_each_and_may_update_only_their_leases(built):
+def test_with_shards_the_deployment_has_a_replica_for_each_and_the_roles_stay_the_same(built):
     objects = printed("--shards=3", "--lease-duration=30")
-    (rules,) = (each["rules"] for each in objects if each["kind"] == "Role")
-    (names,) = (rule["resourceNames"] for rule in rules if "update" in rule["verbs"])
-    assert names == ["truing-operator", *(f"truing-operator-shard-{shard}" for shard in "012")]
+    assert objects[:-1] == printed()[:-1]
     assert objects[-1]["spec"]["replicas"] == 3
     options = built(*objects[-1]["spec"]["template"]["spec"]["containers"][0]["args"][1:])
     assert (options["shards"], options["lease_duration"]) == (3, 30)

@@ -102,7 +102,7 @@ def test_its_account_can_change_little_and_the_api_server_accepts_deploy(operate
         "delete rivventopics",
         "patch rivvenclusters",
         "create pods",
-        "update leases/other",
+        "update leases --namespace kube-system",
         "create roles",
     ):
         answer = operated.run("kubectl", "--kubeconfig", kubeconfig, "auth", "can-i", *request.split(), check=False)

@@ -70,6 +70,22 @@ async def test_only_the_leader_works_and_a_clean_stop_hands_over_at_once(here, o
     assert log == ["a runs", "a stops", "b runs", "b stops"]
 
 
+async def test_an_election_of_the_users_own_is_the_one_that_runs(here, operate):
+    class Noting(LeaderElection):
+        async def run(self, client, work):
+            calls.add("run")
+            await super().run(client, work)
+
+        def ensure_leading(self):
+            calls.add("ensure_leading")
+
+    calls = set()
+    await here.widget()
+    async with operate(Controller(Widget, nothing), leader_election=Noting("lead", namespace=here.name)):
+        await here.reason("Succeeded")
+    assert calls == {"run", "ensure_leading"}
+
+
 async def test_a_leader_that_cannot_renew_stops_before_another_starts(here, operate, tap):
     log = []
 

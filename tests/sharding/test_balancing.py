@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.reconcile.virtual_time import virtually
 from truing.errors import TruingError
-from truing.reconcile import LeaderElection, Operator, Sharding, WorkQueue
+from truing.reconcile import LeaderElection, Operator, Sharding
 from truing.reconcile.balancing import Standing, to_ask_for, to_take
 from truing.reconcile.placement import shard_of
 
@@ -59,17 +58,6 @@ def test_a_key_keeps_its_shard_in_every_release_and_keys_spread_evenly():
     assert [shard_of(key, 64) for key in ("", "orders", "example.com/team/config main", "é")] == [20, 36, 54, 19]
     loads = Counter(shard_of(f"topic-{number}", 8) for number in range(8000))
     assert len(loads) == 8 and max(loads.values()) < 1100
-
-
-def test_keys_added_first_pass_the_others_and_still_wait_only_once():
-    async def main():
-        queue = WorkQueue()
-        for key in "abcd":
-            queue.add(key)
-        queue.add_first("ce")
-        return [await queue.get() for _ in range(len(queue))]
-
-    assert virtually(main) == list("ceabd")
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ async def reconcile(widget, ctx):
     os.kill(os.getpid(), signal.SIGSTOP)
     await asyncio.sleep(0)  # as for a connection
     print("wrote", flush=True)
-lease = dict(namespace={here.name!r}, lease_duration=4, renew_deadline=3, retry_period=0.2)
+lease = dict(namespace={here.name!r}, lease_duration=6, renew_deadline=5, retry_period=0.2)
 Operator(Controller(Widget, reconcile), namespaces={here.name!r}, {claim}).main()
 """
     await here.widget()

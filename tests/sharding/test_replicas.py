@@ -9,14 +9,14 @@ import pytest
 from tests.docs_code import blocks
 from tests.reconcile.widgets import Widget, condition
 from truing.kinds import RivvenTopic, resource_of
-from truing.kube import CONFIG_MAPS, LEASES, Client, Connection
-from truing.reconcile import Controller, Key, LeaderElection, LeadershipLost, Operator, Sharding
+from truing.kube import CONFIG_MAPS, LEASES, Client, Connection, Response
+from truing.reconcile import Controller, Key, LeaderElection, LeadershipLost, Operator, Sharding, generation_changed
 from truing.reconcile.placement import shard_of
 from truing.testing.faults import Fault, Faults
 from truing.testing.waiting import async_eventually
 
 NEVER_EXPIRES = {"lease_duration": 600, "renew_deadline": 300}
-EXPIRES = {"lease_duration": 5, "renew_deadline": 4}
+EXPIRES = {"lease_duration": 7, "renew_deadline": 6}
 NAMES = [f"w{number}" for number in range(12)]
 BY_SHARD = {shard_of(name, 2): name for name in NAMES}
 
@@ -45,7 +45,8 @@ class Fleet:
 
         async def released(key):
             await asyncio.sleep(0.02)  # the next holder must wait for this too
-            assert self.holders.pop(key.name) == name
+            if (holder := self.holders.pop(key.name, None)) != name:
+                self.clashes.append((key.name, holder, name))
 
         async def service(_):
             try:
@@ -78,7 +79,8 @@ class Fleet:
         """Until each replica works on that many shards, and each object is with its shard's holder."""
 
         async def check():
-            holders = [holder for name, holder in sorted((await self.leases()).items()) if name != "op"]
+            leases = await self.leases()
+            holders = [leases.get(f"op-shard-{shard}") for shard in range(sum(loads.values()))]
             assert Counter(holders) == loads
             assert all(shard in self.operators[holder]._share.worked for shard, holder in enumerate(holders))
             assert self.holders == {name: holders[shard_of(name, len(holders))] for name in objects}
@@ -129,8 +131,14 @@ async def test_a_replica_beyond_the_shards_stands_by_ready_and_steps_in(here, fl
     await fleet.settles(["w"], b=1)
 
 
-async def test_a_handover_waits_for_the_shards_runs_but_not_for_the_queue_of_others(here, fleet):
-    leaving, staying = ([name for name in NAMES if shard_of(name, 2) == shard] for shard in (0, 1))
+async def test_the_most_shards_are_divided_too(here, fleet):
+    await widgets(here)
+    for name in "ab":
+        fleet.start(name, 64, times=NEVER_EXPIRES | {"retry_period": 0.5})
+    await fleet.settles(NAMES, a=32, b=32)
+
+
+async def test_a_handover_waits_for_the_shards_own_runs_and_for_no_others(here, fleet):
     finish = {name: asyncio.Event() for name in NAMES}
 
     async def work(widget, ctx):
@@ -138,18 +146,58 @@ async def test_a_handover_waits_for_the_shards_runs_but_not_for_the_queue_of_oth
             await finish[ctx.key.name].wait()
 
     await widgets(here)
-    first = fleet.start("a", work=work, concurrency=1)
+    leaving, (staying, *waiting) = BY_SHARD[0], [name for name in NAMES if shard_of(name, 2) == 1]
+    first = fleet.start("a", work=work, concurrency=2)
     await fleet.settles(NAMES, a=2)
-    for name in (leaving[0], *staying):  # one runs, and the others wait
+    for name in (leaving, staying, *waiting):  # these take both workers, also once the first has ended
         await here.patch(name, {"spec": {"size": 2}})
-    await async_eventually(lambda: fleet.runs.count(("a", leaving[0])) == 2)
+    await async_eventually(lambda: fleet.runs.count(("a", leaving)) == fleet.runs.count(("a", staying)) == 2)
     fleet.start("b")
     await async_eventually(lambda: first._share.worked == {1})
     renewed = (await here.find("op-shard-0", LEASES))["spec"]["renewTime"]
     lease = await here.until(lambda raw: raw["spec"]["renewTime"] != renewed, "op-shard-0", LEASES)
     assert lease["spec"]["holderIdentity"] == "a"
-    finish[leaving[0]].set()
+    finish[leaving].set()
     await fleet.settles(NAMES, a=1, b=1)
+
+
+async def test_a_replica_that_cannot_list_takes_shards_only_when_nobody_else_does(here, fleet, client, tap):
+    async def refuse(request):
+        return Response(403, {}, b"{}") if "/widgets" in request.url else None
+
+    tap.answer = refuse
+    fleet.start("a")
+    await fleet.settles([], a=2)
+    fleet.start("b", client=client)
+    await async_eventually(lambda: len(tap.reads("leases", watch=False)) > 5)
+    assert not [path for method, path, _ in tap.requests if method != "GET" and "-shard-" in path]
+    await fleet.stop("a")
+    await fleet.settles([], b=2)
+
+
+@pytest.mark.parametrize("election", [False, True], ids=["shards", "one leader"])
+async def test_neither_a_request_that_hangs_nor_a_busy_client_costs_a_lease(here, fleet, client, tap, election):
+    lease, hung = "op" if election else "op-shard-1", []
+
+    async def hang(request):
+        if "/configmaps" in request.url:
+            await asyncio.Event().wait()
+        if request.method == "PUT" and request.url.split("?")[0].endswith(f"/{lease}"):
+            hung.append(request)
+            if len(hung) == 1:
+                await asyncio.Event().wait()
+
+    await here.widget()
+    operator = fleet.start("a", client=client, times=EXPIRES, election=election)
+    await here.reason("Succeeded")
+    tap.answer = hang
+    crowd = asyncio.gather(*(client.find(CONFIG_MAPS, "any", namespace=here.name) for _ in range(40)))
+    try:
+        await async_eventually(lambda: len(hung) > 2, timeout=20)
+        assert operator.leading
+    finally:
+        crowd.cancel()
+        await asyncio.gather(crowd, return_exceptions=True)
 
 
 async def test_a_replica_that_cannot_renew_stops_before_another_starts(here, fleet, client, tap):
@@ -247,6 +295,26 @@ async def test_an_object_moves_when_what_placed_it_changes_and_only_its_holder_h
     await here.delete()
     await async_eventually(lambda: gone and not any(each.controllers[0]._dispatcher._histories for each in replicas))
     assert gone == [second]
+
+
+async def test_a_predicate_hides_neither_a_move_nor_a_former_holders_late_status(here, fleet):
+    async def by_label(widget, ctx):
+        return widget.metadata.labels["home"]
+
+    async def work(widget, ctx):
+        ctx.set_status(phase=ctx.shard_key)
+
+    for name in "ab":
+        fleet.start(name, shard_by=by_label, work=work, when=generation_changed, released=None)
+    await fleet.settles([], a=1, b=1)
+    await here.widget(metadata={"labels": {"home": BY_SHARD[0]}})
+    await here.reason("Succeeded")
+    fleet.holders.clear()
+    await here.patch("w", {"metadata": {"labels": {"home": BY_SHARD[1]}}})
+    raw = await here.until(lambda raw: raw["status"]["phase"] == BY_SHARD[1])
+    late = condition(raw) | {"status": "False", "reason": "Late"}
+    await here.patch("w", {"status": {"conditions": [late]}}, subresource="status")
+    await here.reason("Succeeded")
 
 
 async def writes(obj, ctx):

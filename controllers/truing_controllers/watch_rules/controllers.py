@@ -36,8 +36,6 @@ def install(operator: Operator, settings: Settings) -> None:
             "backoff": Backoff(limit=settings.retry_interval),
             "condition_metric": "gitopsreverser_resource_condition",
         }
-        if operator.sharding and "shard_by" in options:
-            options["when"] = None  # It can move, and its former holder's last status can land late.
         return Controller(kind, reconcile, **usual | options)
 
     async def end_with_the_operator(_: Operator) -> None:

@@ -6,8 +6,9 @@ Rivals for a branch or a folder then meet in one process, and a rule's status is
 from typing import TypeVar
 
 from truing.kinds import GitBranch, GitProvider, GitTarget
-from truing.kube import Json
-from truing.reconcile import Context, Key
+from truing.kinds.patterns import DNS_LABEL, DNS_SUBDOMAIN, fits
+from truing.kube import Json, KubeError
+from truing.reconcile import Context, Key, WatchFailed
 from truing_controllers.watch_rules.gate import Rule
 from truing_controllers.watch_rules.references import key_of, repository_of, target_of
 
@@ -20,7 +21,12 @@ def of_destination(provider: GitProvider, branch: GitBranch) -> str:
 
 async def of_branch(branch: GitBranch, ctx: Context) -> str:
     where = key_of(branch.spec.git_provider_ref, branch)
-    provider = await _linked(GitProvider, where, ctx)
+    try:
+        provider = await _linked(GitProvider, where, ctx)
+    except (KubeError, WatchFailed):
+        if not branch.metadata.deletion_timestamp:
+            raise
+        provider = None  # Any replica can let it go.
     return of_destination(provider, branch) if provider else str(where)
 
 
@@ -32,12 +38,14 @@ async def of_target(target: GitTarget, ctx: Context) -> str:
 
 async def of_rule(rule: Rule, ctx: Context) -> str:
     where = target_of(rule)
-    target = await _linked(GitTarget, where, ctx) if all(where) else None
+    target = await _linked(GitTarget, where, ctx)
     return await of_target(target, ctx) if target else str(where)
 
 
 async def _linked(kind: type[T], where: Key, ctx: Context) -> T | None:
     """Its absence is confirmed, or a replica whose cache lags would take the object, and report a broken link."""
+    if not (fits(DNS_LABEL, where.namespace) and fits(DNS_SUBDOMAIN, where.name)):
+        return None
     cached = await ctx.get(kind, where.name, namespace=where.namespace, when=_replaced)
     return cached or await ctx.get(kind, where.name, namespace=where.namespace, watch="none")
 

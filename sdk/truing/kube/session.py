@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_ANSWER_BYTES = 512 << 20
 MAX_ERROR_BYTES = 16 << 20
 _REMEMBERED_WARNINGS = 256
+_LEASE_GROUP = "/apis/coordination.k8s.io/"
 
 _log = logging.getLogger("truing.kube")
 
@@ -53,6 +54,7 @@ class Session:
         self._own_transport: OfficialTransport | None = None
         self._timeout = timeout
         self._turns = asyncio.Semaphore(max_connections)
+        self._lease_turns = asyncio.Semaphore(max_connections)  # a renewal must not wait behind the work that it covers
         self._rate_limit = rate_limit
         self._credentials = Credentials(connection)
         self._warned: set[str] = set()
@@ -100,7 +102,7 @@ class Session:
             try:
                 if call.watch:
                     return await self._attempt(call, credential)
-                async with self._turns:
+                async with self._lease_turns if call.target.startswith(_LEASE_GROUP) else self._turns:
                     return await self._timed_attempt(call, credential)
             except Unauthorized:
                 if renewed or await self._credentials.get(rejected=credential) == credential:

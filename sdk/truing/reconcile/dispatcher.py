@@ -66,7 +66,7 @@ class Dispatcher:
         self._histories: dict[Key, _History] = {}
         self._causes: dict[Key, set[Cause]] = {}  # for each running key, what has woken it since its run began
         self._unvisited: set[Key] | None = None
-        self._placement = share and Placement(controller, share, self.trigger, self.queue.add_first)
+        self._placement = share and Placement(controller, share, self.trigger, self._causes.__contains__)
         self.active = False
 
     async def serve(self) -> None:
@@ -157,7 +157,8 @@ class Dispatcher:
     def _on_own_kind(self, old: Entry | None, new: Entry | None) -> None:
         finalizer = self.controller.finalizer
         unguarded = finalizer and old and new and holds(old, finalizer) and not holds(new, finalizer)
-        if (entry := new or old) and (unguarded or passes(self.controller.when, old, new)):
+        concerned = self._placement and old and new and self._placement.is_concerned(old, new)
+        if (entry := new or old) and (unguarded or concerned or passes(self.controller.when, old, new)):
             self._wake(Key.of(entry.raw), change_of(old, new))
 
     def _on_owned(self, old: Entry | None, new: Entry | None) -> None:
@@ -196,6 +197,8 @@ class Dispatcher:
 
     async def _worker(self) -> None:
         while (key := await self.queue.get()) is not None:
+            if self._placement:
+                await self._placement.await_release(key)
             await self._visit(key)
             if self._placement:
                 await self._placement.release_if_vacating(key)

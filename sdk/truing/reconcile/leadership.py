@@ -70,10 +70,6 @@ class Tenure:
     def problem(self) -> str | None:
         return self._attempts.problem
 
-    def holdings(self) -> dict[str, bool]:
-        """For each Lease that stands for work, whether this replica does it."""
-        return {self.lease.name: self.leading}
-
     def ensure_leading(self) -> None:
         if not self.leading:
             raise lost(self.lease, self.problem)
@@ -92,11 +88,17 @@ class Tenure:
             await self._end(client)
 
     async def _keep(self, client: Client) -> None:
+        started = self._now()
         while True:
-            await asyncio.sleep(min(self.lease.terms.period, max(self.lease.held_until - self._now(), 0)))
+            await asyncio.sleep(self._pause_after(started))
             self.ensure_leading()
-            await self._try_to_hold(client, self.lease.held_until - self._now())
+            started = self._now()
+            await self._try_to_hold(client, self.seconds_left)
             self.ensure_leading()
+
+    def _pause_after(self, started: float) -> float:
+        """A round that was slow, or hung, is followed by the next at once."""
+        return max(min(started + self.lease.terms.period - self._now(), self.seconds_left), 0)
 
     async def _try_to_hold(self, client: Client, seconds: float) -> bool:
         lease = self.lease

@@ -33,10 +33,15 @@ class Terms:
     deadline: float
     period: float
 
+    @property
+    def patience(self) -> float:
+        """How long one request may take, so that one that hangs leaves time for another."""
+        return self.deadline / 3
+
     def __attrs_post_init__(self) -> None:
         if not 0 < self.period < self.deadline < self.duration:
             raise ReconcileError(
-                "a Lease needs 0 < retry_period < renew_deadline < lease_duration, "
+                "leader election needs 0 < retry_period < renew_deadline < lease_duration, "
                 f"not {self.period}, {self.deadline} and {self.duration}"
             )
 
@@ -74,7 +79,8 @@ class Lease:
     async def read(self, client: Client) -> bool:
         """Returns whether its spec has changed."""
         before = self._spec
-        self.observe(await client.find(LEASES, self.name, namespace=self.namespace))
+        async with asyncio.timeout(self.terms.patience if self.held_until > _now() else None):
+            self.observe(await client.find(LEASES, self.name, namespace=self.namespace))
         return self._spec != before
 
     async def claim(self, client: Client) -> None:
@@ -104,7 +110,8 @@ class Lease:
         metadata = (self._raw or new)["metadata"]
         others = {name: value for name, value in (metadata.get("annotations") or {}).items() if name != _HEIR}
         lease = {"metadata": {**metadata, "annotations": others | ({_HEIR: heir} if heir else {})}, "spec": spec}
-        self.observe(await (client.create if self._raw is None else client.replace)(LEASES, lease))
+        async with asyncio.timeout(self.terms.patience):
+            self.observe(await (client.create if self._raw is None else client.replace)(LEASES, lease))
 
 
 class Attempts:
@@ -117,11 +124,13 @@ class Attempts:
     @contextlib.asynccontextmanager
     async def within(self, seconds: float) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds) as limit:
                 yield
         except Conflict:
             pass
         except (KubeError, TimeoutError) as error:
+            if limit.expired() and self.problem:
+                return  # Cut short by the deadline, so the earlier failure says more.
             problem = str(error) or "the API server did not answer in time"
             if isinstance(error, Forbidden):
                 problem = f"missing RBAC permission to {self._verbs} leases.coordination.k8s.io: {problem}"

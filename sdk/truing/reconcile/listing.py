@@ -6,7 +6,7 @@ import weakref
 from truing.kube import Client, Gone, Json, Listing, Resource, Selector
 
 LISTS_AT_ONCE = 16
-"""Half of a client's usual connections. It serves in order, so a thousand lists would keep a Lease from renewal."""
+"""Half of a client's usual connections. It serves in order, so a thousand lists would hold up every write."""
 
 _turns: weakref.WeakKeyDictionary[Client, asyncio.Semaphore] = weakref.WeakKeyDictionary()
 

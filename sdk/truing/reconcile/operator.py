@@ -63,7 +63,7 @@ class Operator:
         self.controllers: tuple[Controller[Any], ...] = ()
         self._services: tuple[Service, ...] = ()
         self._client, self._namespaces = client, namespaces_for(namespaces)
-        self._tenure: Tenure | None = leader_election._tenure if leader_election else None
+        self._election: LeaderElection | ShardTenure | None = leader_election
         self._share: Share | None = None
         self._address = None if address is None else _host_and_port(address)
         self._events, self._grace, self._unhealthy_after = events, shutdown_grace, unhealthy_after
@@ -72,7 +72,7 @@ class Operator:
         if registry is None:
             ProcessCollector(registry=self.registry)
         self._metrics = Metrics(self.registry)
-        self._metrics.holdings = lambda: self._tenure.holdings() if self._tenure else {}
+        self._metrics.holdings = self._holdings
         self._pool: Pool | None = None
         self._started, self._stopping = asyncio.Event(), asyncio.Event()
         self._background: asyncio.Task[None] | None = None
@@ -96,12 +96,12 @@ class Operator:
 
     @property
     def leading(self) -> bool:
-        return self._working and (self._tenure is None or self._tenure.leading)
+        return self._working and (self._election is None or self._election.leading)
 
     def ensure_leading(self) -> None:
         """Raises LeadershipLost if the Lease has run out. A service calls it just before it writes."""
-        if self._tenure:
-            self._tenure.ensure_leading()
+        if self._election:
+            self._election.ensure_leading()
 
     @overload
     def cache(self, kind: type[T]) -> CacheView[T]: ...
@@ -120,7 +120,7 @@ class Operator:
             f"watch {each.name}": str(each.problem) if each.problem else None if each.synced else "not listed yet"
             for each in self._reflectors()
         }
-        return checks | ({f"lease {self._tenure.lease.name}": self._tenure.problem} if self._tenure else {})
+        return checks | ({f"lease {self._election.name}": self._election.problem} if self._election else {})
 
     def health(self) -> dict[str, str | None]:
         """What /healthz shows. It fails only for what a restart might mend: a watch that cannot connect for long."""
@@ -154,14 +154,14 @@ class Operator:
         """Returns after `stop`. Raises LeadershipLost when the Lease is lost: exit then, and start afresh."""
         async with self._open() as dispatchers, self._probes():
             self._started.set()
-            tenure = self._tenure
-            if tenure is None:
+            election = self._election
+            if election is None:
                 await self._work(dispatchers)
                 return
-            campaign = asyncio.create_task(tenure.run(self.client, lambda: self._work_under(tenure, dispatchers)))
+            campaign = asyncio.create_task(election.run(self.client, lambda: self._work_under(election, dispatchers)))
             async with _tasks(campaign, asyncio.create_task(self._stopping.wait())) as tasks:
                 await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                if campaign.done() or self._working or tenure.leading:
+                if campaign.done() or self._working or election.leading:
                     await campaign
 
     async def run_once(self) -> dict[str, dict[Key, Outcome]]:
@@ -207,7 +207,7 @@ class Operator:
         fence = self.ensure_leading if fenced else lambda: None
         share = self._share = Share(self.sharding.shards) if self.sharding and fenced else None
         if self.sharding and share:
-            self._tenure = ShardTenure(self.sharding, self._layout(share), share)
+            self._election = ShardTenure(self.sharding, self._layout(share), share, self._has_listed)
         try:
             self._metrics.dispatchers = [
                 Dispatcher(
@@ -229,6 +229,15 @@ class Operator:
             if self._client is None:
                 await client.close()
 
+    def _has_listed(self) -> bool:
+        return all(each.synced for each in self._reflectors())
+
+    def _holdings(self) -> dict[str, bool]:
+        """For each Lease that stands for work, whether this replica does it."""
+        if isinstance(self._election, ShardTenure):
+            return self._election.holdings()
+        return {self._election.name: self.leading} if self._election else {}
+
     def _layout(self, share: Share) -> str:
         """A replica that ran other controllers or namespaces would leave part of its shards' work undone."""
         controllers = ", ".join(sorted(controller.name for controller in self.controllers))
@@ -245,8 +254,11 @@ class Operator:
             log.info("serving /healthz, /readyz and /metrics", extra={"port": self.port})
             yield
 
-    async def _work_under(self, tenure: Tenure, dispatchers: list[Dispatcher]) -> None:
-        with watchdog(tenure) if self._owns_process else contextlib.nullcontext():
+    async def _work_under(self, election: LeaderElection | ShardTenure, dispatchers: list[Dispatcher]) -> None:
+        tenure = election._tenure if isinstance(election, LeaderElection) else election
+        # An election of the user's own may not hold our Lease at all.
+        is_watched = self._owns_process and isinstance(tenure, Tenure) and tenure.leading
+        with watchdog(tenure) if is_watched else contextlib.nullcontext():
             await self._work(dispatchers)
 
     async def _work(self, dispatchers: list[Dispatcher]) -> None:

@@ -11,7 +11,11 @@ from truing.reconcile.controller import Controller
 from truing.reconcile.errors import ReconcileError
 from truing.reconcile.objects import Entry, Key, log
 from truing.reconcile.outcomes import Outcome, Ready
+from truing.reconcile.predicates import annotations_changed, any_of, generation_changed, labels_changed
 from truing.reconcile.run import Run, apart
+from truing.reconcile.status import conditions_of
+
+_may_move = any_of(generation_changed, labels_changed, annotations_changed)
 
 
 def shard_of(shard_key: str, shards: int) -> int:
@@ -47,16 +51,34 @@ class Placement:
     """Where one controller's objects are. An object is held from its first run here until it is released or gone."""
 
     def __init__(
-        self, controller: Controller[Any], share: Share, wake: Callable[[Key], None], hurry: Callable[[set[Key]], None]
+        self, controller: Controller[Any], share: Share, wake: Callable[[Key], None], is_running: Callable[[Key], bool]
     ) -> None:
-        self._controller, self._share, self._wake, self._hurry = controller, share, wake, hurry
+        self._controller, self._share, self._wake, self._is_running = controller, share, wake, is_running
         self._shards: dict[Key, int] = {}
         self._held: defaultdict[int, set[Key]] = defaultdict(set)
+        self._releases: dict[Key, asyncio.Task[None]] = {}
         self._emptied = asyncio.Event()
         share.placements.append(self)
 
     def holds(self, key: Key) -> bool:
         return key in self._shards and key in self._held[self._shards[key]]
+
+    def is_concerned(self, old: Entry, new: Entry) -> bool:
+        """Whether an edit needs a run, whatever the controller's `when` says.
+
+        It may move the object. Or it is the late verdict of a replica that took the object for its own.
+        """
+        if not self._controller.shard_by:
+            return False
+        if _may_move(old.raw, new.raw):
+            return True
+        reports = self._controller.conditions and self.holds(Key.of(new.raw))
+        return reports and conditions_of(old.raw).get("Ready") != conditions_of(new.raw).get("Ready")
+
+    async def await_release(self, key: Key) -> None:
+        """Ahead of a run, which must not overlap it."""
+        if release := self._releases.get(key):
+            await release
 
     async def place(self, run: Run, entry: Entry, context: Context) -> Outcome | None:
         """Finds the object's shard, and holds or releases it.
@@ -69,7 +91,7 @@ class Placement:
         if self._controller.shard_by and not isinstance(outcome := await run.call(self._find_key, entry), Ready):
             failure = outcome
         shard = shard_of(context.shard_key, self._share.shards)
-        if self._shards.get(key) != shard or shard not in self._share.worked:
+        if self.holds(key) and (self._shards[key] != shard or shard not in self._share.worked):
             await self._release(key)
         self._shards[key] = shard
         if shard in self._share.worked:
@@ -77,7 +99,7 @@ class Placement:
         return failure
 
     async def release_if_vacating(self, key: Key) -> None:
-        if self._shards.get(key) not in self._share.worked:
+        if self.holds(key) and self._shards[key] not in self._share.worked:
             await self._release(key)
 
     def forget(self, key: Key) -> None:
@@ -89,8 +111,11 @@ class Placement:
             self._wake(key)
 
     async def vacate(self, shard: int) -> None:
-        # Through the queue, which keeps a release from overlapping a run of its object.
-        self._hurry(self._held[shard])
+        """Not through the queue, where other shards' runs could keep it waiting. A running object leaves afterwards."""
+        keys = list(self._held[shard])
+        await asyncio.gather(*[self._release(key) for key in keys if not self._is_running(key)])
+        for key in keys if self._controller.follow else ():
+            self._wake(key)
         while self._held[shard]:
             self._emptied.clear()
             await self._emptied.wait()
@@ -101,13 +126,19 @@ class Placement:
             raise ReconcileError(f"shard_by returns text, not {type(shard_key).__name__}")
         context.shard_key = shard_key
 
-    async def _release(self, key: Key) -> None:
-        if self.holds(key) and (released := self._controller.released):
+    def _release(self, key: Key) -> asyncio.Task[None]:
+        if key not in self._releases:
+            self._releases[key] = asyncio.create_task(self._call_released(key))
+        return self._releases[key]
+
+    async def _call_released(self, key: Key) -> None:
+        if released := self._controller.released:
             try:
                 async with asyncio.timeout(self._controller.timeout):
                     await apart(released(key))
             except Exception:  # Not retried: the whole shard would wait, with nobody working on it.
                 log.exception("released failed", extra={"controller": self._controller.name, "object": str(key)})
+        del self._releases[key]
         self._let_go(key)
 
     def _let_go(self, key: Key) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 from truing.reconcile.errors import require_positive
@@ -52,14 +52,6 @@ class WorkQueue(Generic[K]):
         self._waiting[key] = self._loop.time()
         if key not in self._out:
             self._line_up(key)
-
-    def add_first(self, keys: Iterable[K]) -> None:
-        """Puts them at the head of their groups' lines, also those that were already waiting."""
-        urgent = dict.fromkeys(keys)
-        for key in urgent:
-            self.add(key)
-        for group, line in self._lines.items():
-            self._lines[group] = deque(sorted(line, key=lambda key: key not in urgent))
 
     def add_after(self, key: K, seconds: float) -> None:
         """Of two timers for a key the earlier stands. Handing the key out, for whatever cause, cancels its timer."""

@@ -6,7 +6,8 @@ then writes the asker in as the holder. Losing a Lease in any other way ends the
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 import attrs
 
@@ -19,6 +20,7 @@ from truing.reconcile.objects import log
 from truing.reconcile.placement import Share
 
 MAX_SHARDS = 64
+_ROUNDS_BEFORE_THE_UNFIT_TAKE = 3
 
 
 @attrs.frozen
@@ -44,13 +46,9 @@ class Sharding:
         _leases(self)  # checks the names and the times
 
 
-def shard_leases(name: str, shards: int) -> list[str]:
-    return [f"{name}-shard-{shard}" for shard in range(shards)]
-
-
 def _leases(sharding: Sharding) -> list[Lease]:
     terms = Terms(sharding.lease_duration, sharding.renew_deadline, sharding.retry_period)
-    names = shard_leases(sharding.name, sharding.shards)
+    names = (f"{sharding.name}-shard-{shard}" for shard in range(sharding.shards))
     return [Lease(name, sharding.namespace, sharding.identity, terms) for name in names]
 
 
@@ -58,16 +56,18 @@ class ShardTenure(JointTenure):
     """One replica's hold on its shards.
 
     Replicas that divide the same work in the same way hold the Lease `name` together, with that `layout` as their
-    identity. It keeps out whoever would divide it otherwise, and a sole leader.
+    identity. It keeps out whoever would divide it otherwise, and a sole leader. While `is_fit` says that this
+    replica could not do the work, it takes only the shards that nobody else does.
     """
 
-    def __init__(self, sharding: Sharding, layout: str, share: Share) -> None:
+    def __init__(self, sharding: Sharding, layout: str, share: Share, is_fit: Callable[[], bool]) -> None:
+        self.name, self._is_fit = sharding.name, is_fit
         self._me, self._share, self._shards = sharding.identity, share, _leases(sharding)
         super().__init__(Lease(sharding.name, sharding.namespace, layout, self._shards[0].terms))
         self._rounds = Attempts(f"the shards of {sharding.name}", "list, create or update")
         self._worked: dict[int, Lease] = {}  # also while it is being vacated
         self._vacating: dict[int, asyncio.Task[None]] = {}
-        self._neglected: set[int] = set()
+        self._rounds_free: Counter[int] = Counter()
         self._vacated = asyncio.Event()
 
     @property
@@ -99,6 +99,7 @@ class ShardTenure(JointTenure):
 
     async def _keep_shards(self, client: Client) -> None:
         while True:
+            started = self._now()
             self._vacated.clear()
             async with self._rounds.within(self.seconds_left):
                 await self._read(client)
@@ -106,12 +107,13 @@ class ShardTenure(JointTenure):
                 await _all(self._steps(client))
             self.ensure_leading()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(min(self.lease.terms.period, self.seconds_left)):
+                async with asyncio.timeout(self._pause_after(started)):
                     await self._vacated.wait()
             self.ensure_leading()
 
     async def _read(self, client: Client) -> None:
-        listing = await client.list(LEASES, namespace=self.lease.namespace or client.connection.namespace)
+        async with asyncio.timeout(self.lease.terms.patience):
+            listing = await client.list(LEASES, namespace=self.lease.namespace or client.connection.namespace)
         found = {each["metadata"]["name"]: each for each in listing.items}
         for lease in self._shards:
             lease.observe(found.get(lease.name))
@@ -124,9 +126,9 @@ class ShardTenure(JointTenure):
 
     def _steps(self, client: Client) -> Iterator[Awaitable[None]]:
         standings = [Standing(lease.holder, lease.heir) for lease in self._shards]
-        taken = to_take(self._me, standings, self._neglected) if self._share.is_open else []
-        asked = to_ask_for(self._me, standings) if self._share.is_open else []
-        self._neglected = {shard for shard, standing in enumerate(standings) if standing.holder is None}
+        taken, asked = self._wishes(standings)
+        free = (shard for shard, standing in enumerate(standings) if standing.holder is None)
+        self._rounds_free = Counter({shard: self._rounds_free[shard] + 1 for shard in free})
         for shard, lease in enumerate(self._shards):
             if shard in self._worked:
                 if lease.heir and shard not in self._vacating:
@@ -140,6 +142,15 @@ class ShardTenure(JointTenure):
                 yield lease.name_heir(client, self._me)
             elif lease.heir == self._me and not self._share.is_open:
                 yield lease.name_heir(client, None)
+
+    def _wishes(self, standings: list[Standing]) -> tuple[list[int], list[int]]:
+        """The shards to take, and those to ask for."""
+        if not self._share.is_open:
+            return [], []
+        if self._is_fit():
+            return to_take(self._me, standings, self._rounds_free), to_ask_for(self._me, standings)
+        waited = (shard for shard, rounds in self._rounds_free.items() if rounds >= _ROUNDS_BEFORE_THE_UNFIT_TAKE)
+        return [shard for shard in waited if standings[shard].holder is None], []
 
     async def _take(self, client: Client, shard: int) -> None:
         await self._shards[shard].claim(client)

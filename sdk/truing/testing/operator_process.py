@@ -50,9 +50,8 @@ class SandboxOperator:
         """Runs the controllers whose CRDs are served now, and returns when they are ready. `options` are added."""
         if self.running:
             raise SandboxError("the sandbox's operator is already running")
-        sharding = _sharding_in(options)  # which needs more Leases
-        if sharding or not self._kubeconfig.exists():
-            self._install_account(*sharding)
+        if not self._kubeconfig.exists():
+            self._install_account()
         argv = [*_COMMAND, *_PERMISSIVE, *_BRISK, "--log-format=text", f"--metrics-address=127.0.0.1:{self._port}"]
         argv += [f"--work-folder={self._supervisor.directory / 'repositories'}", *options]
         (self._supervisor.directory / "repositories").mkdir(exist_ok=True)
@@ -85,8 +84,8 @@ class SandboxOperator:
         self.kill()
         self._reservation.close()
 
-    def _install_account(self, *options: str) -> None:
-        for each in yaml.safe_load_all(self._ask("--print-manifests", *_PERMISSIVE, *options)):
+    def _install_account(self) -> None:
+        for each in yaml.safe_load_all(self._ask("--print-manifests", *_PERMISSIVE)):
             if each["kind"] != "Deployment":
                 self._control_plane.admin.apply(_path_of(each), each)
             if each["kind"] == "ServiceAccount":
@@ -119,13 +118,6 @@ class SandboxOperator:
             return False
         finally:
             connection.close()
-
-
-def _sharding_in(options: Sequence[str]) -> Sequence[str]:
-    for index, option in enumerate(options):
-        if option.partition("=")[0] == "--shards":
-            return options[index : index + (1 if "=" in option else 2)]
-    return ()
 
 
 def _path_of(manifest: Json) -> str:
