@@ -61,10 +61,12 @@ async def test_a_branch_whose_provider_cannot_exist_says_so_and_can_be_deleted(w
         await async_eventually(is_gone)
 
 
-async def test_a_replica_that_has_lost_its_lease_pushes_nothing(mirror, origin):
+async def test_a_replica_that_has_lost_its_lease_pushes_nothing_and_says_what_it_forgets(mirror, origin, caplog):
     mirror.put("app")
     await mirror.run()
     head, mirror.is_writer = origin.head(), False
     mirror.put("new")
     failure = await async_eventually(lambda: mirror.branch.failure)
     assert (str(failure), origin.head()) == ("this replica is no longer the branch's writer", head)
+    await mirror.stop()
+    assert (caplog.text.count("could not be pushed to main: 1"), origin.head()) == (1, head)

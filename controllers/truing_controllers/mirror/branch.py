@@ -122,7 +122,13 @@ class Branch:
         finally:
             self._task.cancel()
             await asyncio.wait([self._task])
+            self._drop(self._folders)
             await self._repository.remove()
+
+    def _drop(self, folders: list[Folder]) -> None:
+        if unwritten := sum(folder.backlog for folder in folders):
+            log.warning("Forgetting the changes that could not be pushed to %s: %d", self.name, unwritten)
+        self._folders = [folder for folder in self._folders if folder not in folders]
 
     @property
     def _tip(self) -> str | None:
@@ -132,7 +138,7 @@ class Branch:
         clock = asyncio.get_running_loop().time
         while True:
             self._woken.clear()
-            self._folders = [each for each in self._folders if not each.closing or each.due_at() < math.inf]
+            self._drop([each for each in self._folders if each.closing and each.due_at() == math.inf])
             if self._closing and not (self._folders and self._access):
                 return
             owed = max(min((folder.due_at() for folder in self._folders), default=math.inf), self._push_at)
@@ -145,7 +151,7 @@ class Branch:
             leaving = [folder for folder in self._folders if folder.closing]
             await self._round(self._access)
             if self.failure:
-                self._folders = [folder for folder in self._folders if folder not in leaving]
+                self._drop(leaving)
 
     async def _round(self, access: Access) -> None:
         before = self.seen, str(self.failure), self.has_session
