@@ -34,7 +34,7 @@ class OperatorProcess(Measured):
         super().__init__(
             sandbox,
             *(sys.executable, "-m", "truing_cli", "operator", "--leader-elect", f"--lease-namespace={namespace}"),
-            *(f"--namespaces={namespace},default", f"--in-cluster-kube-providers={namespace}/here"),
+            *(f"--namespaces={namespace}", f"--in-cluster-kube-providers={namespace}/here"),
             *("--allow-file-remotes", f"--work-folder={self._work}", f"--metrics-address={self._address}", *options),
         )
 

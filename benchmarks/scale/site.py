@@ -9,7 +9,7 @@ from benchmarks.measuring import BenchmarkError, Measured
 from truing.testing import Sandbox
 from truing.testing.rivvend import find_rivvend
 
-_BROKERS = 3
+CLUSTERS, BROKERS_EACH = 2, 3
 _PATIENCE = 900
 
 
@@ -30,16 +30,16 @@ class Load(Protocol):
 
 
 def new_sandbox(topics: int) -> Sandbox:
-    """rivvend keeps a file open for each partition, and inherits this process's limit."""
+    """rivvend keeps up to two files open for each partition, and inherits this process's limit."""
     _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if find_rivvend() and limit < (needed := topics + 500):
+    if find_rivvend() and limit < (needed := 2 * topics // CLUSTERS + 1000):
         raise BenchmarkError(f"rivvend needs {needed:,} open files, and the hard limit is {limit:,}")
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
-    return Sandbox(brokers=_BROKERS, operator=False, real_brokers=find_rivvend() is not None)
+    return Sandbox(brokers=CLUSTERS * BROKERS_EACH, operator=False, real_brokers=find_rivvend() is not None)
 
 
 def brokers() -> str:
-    return f"{_BROKERS} {'rivvend' if find_rivvend() else 'stand-in'} brokers"
+    return f"{CLUSTERS} clusters of {BROKERS_EACH} {'rivvend' if find_rivvend() else 'stand-in'} brokers"
 
 
 async def settle(load: Load, operators: Iterable[Measured]) -> None:

@@ -49,7 +49,10 @@ async def test_a_load_that_no_operator_has_worked_on_fails_its_check(sandbox, na
         async def create(self, *_):
             pass
 
-    topics, rules = TopicLoad(sandbox, Discarding(), namespace, 2), RuleLoad(sandbox, Discarding(), namespace, 2, 1, 3)
+        async def patch(self, *_, **__):
+            pass
+
+    topics, rules = TopicLoad(sandbox, Discarding(), namespace, 4), RuleLoad(sandbox, Discarding(), namespace, 2, 1, 3)
     for load, complaint in ((topics, "lacks or still has 2 topics"), (rules, "differ in 6 lines")):
         await load.declare()
         with pytest.raises(BenchmarkError, match=complaint):
