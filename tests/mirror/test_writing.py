@@ -3,10 +3,12 @@
 import pytest
 import yaml
 
-from tests.mirror.bench import COLLECTIONS, COMMITTER, manifest
+from tests.mirror.bench import COLLECTIONS, COMMITTER, StandInSource, manifest
+from truing.kube import CONFIG_MAPS
 from truing.testing.waiting import async_eventually
 from truing_controllers.mirror import branch as branch_module
 from truing_controllers.mirror.branch import ParentMissing
+from truing_controllers.mirror.collection import Collection
 from truing_controllers.mirror.errors import GitFailed
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.mirror.options import Options
@@ -322,7 +324,8 @@ async def test_the_work_folder_is_renewed_in_place_of_growing(mirror, origin, mo
     assert origin.files() == {APP: text("app", a="7")}
 
 
-async def test_many_snapshots_are_pushed_in_parts_so_that_packs_do_not_pile_up(mirror, origin, monkeypatch):
+@pytest.mark.parametrize("targets", [1, 6])
+async def test_many_snapshots_are_pushed_in_parts_so_that_packs_do_not_pile_up(mirror, origin, monkeypatch, targets):
     async def counting_push(repository, *arguments, **options):
         packs.append(len(list(mirror.work.glob("objects/pack/*.pack"))))
         await push(repository, *arguments, **options)
@@ -330,14 +333,17 @@ async def test_many_snapshots_are_pushed_in_parts_so_that_packs_do_not_pile_up(m
     packs, push = [], Repository.push
     monkeypatch.setattr(Repository, "push", counting_push)
     monkeypatch.setattr(branch_module, "WRITES_PER_CLONE", 2)
-    mirror.put("app")
     mirror.start()
-    folders, collection = [Folder(f"copy-{number}") for number in range(5)], COLLECTIONS["ConfigMap"]
+    folders, rules = [Folder(f"copy-{number}") for number in range(targets)], []
+    for number in range(6):
+        source, collection = StandInSource(), Collection(CONFIG_MAPS, f"team-{number}")
+        source.by_name["app"] = manifest("app", metadata={"namespace": collection.namespace})
+        folders[number % targets].follow(collection, source)
+        rules.append((folders[number % targets], collection))
     for folder in folders:
         folder.configure(Options())
-        folder.follow(collection, mirror.sources["ConfigMap"])
         mirror.branch.attach(folder)
-    await async_eventually(lambda: all(folder.is_mirrored(collection) for folder in [mirror.folder, *folders]))
+    await async_eventually(lambda: all(folder.is_mirrored(collection) for folder, collection in rules))
     assert len(origin.files()) == 6
     assert max(packs) <= 3  # two commits and a fetch
 

@@ -230,7 +230,7 @@ class Branch:
         now, limit = asyncio.get_running_loop().time(), self._writes + WRITES_PER_CLONE
         for folder in folders:
             if self._writes < limit and folder.due_at() <= now:
-                taken += (batches := [(folder, batch) for batch in folder.take()])
+                taken += (batches := [(folder, batch) for batch in folder.take(limit - self._writes)])
                 yield from batches
 
     async def _write(self, access: Access, expected: str | None) -> None:

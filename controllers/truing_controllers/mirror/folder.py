@@ -184,13 +184,13 @@ class Folder:
                 self._new.discard(identity)
         self.on_change()
 
-    def take(self) -> list[Batch]:
-        """Everything that is owed, oldest knowledge first. Each batch must be confirmed or given back."""
+    def take(self, snapshots: int) -> list[Batch]:
+        """The noted changes, and then up to that many snapshots. Each batch must be confirmed or given back."""
         assert self._options is not None
         options, implied = self._options, self._implied_namespace
         batches = [Batch(list(self._pending.values()), options, implied)] if self._pending else []
         self._pending, self._new = {}, set()
-        for collection, followed in self._checkable():
+        for collection, followed in self._checkable()[:snapshots]:
             whole, source = followed.checked_under is not self._epoch, followed.source
             if whole:
                 documented = filter(collection.covers, (self._as_live(each, collection) for each in self.index.places))
