@@ -12,6 +12,7 @@ from aiohttp import web
 from tests.kube.conftest import event_line, kubeconfig, status, streams
 from truing.kube import (
     CONFIG_MAPS,
+    LEASES,
     ApiError,
     Client,
     Connection,
@@ -99,6 +100,14 @@ async def test_a_rate_limit_allows_a_burst_and_then_a_steady_pace():
         await asyncio.gather(*(client.get(CONFIG_MAPS, "thing") for _ in range(6)))
         assert [time - transport.times[0] for time in transport.times] == pytest.approx([0, 0, 0, 0.5, 1, 1.5])
         await asyncio.sleep(100)
+
+
+@pytest.mark.looptime
+async def test_a_lease_does_not_wait_for_the_rate_limit():
+    transport = Scripted(Response(200, {}, "{}"))
+    client = transport.client(qps=1, burst=1)
+    await asyncio.gather(*(client.get(kind, "thing") for kind in (CONFIG_MAPS, CONFIG_MAPS, LEASES)))
+    assert [time - transport.times[0] for time in transport.times] == pytest.approx([0, 0, 1])
 
 
 @pytest.mark.parametrize(

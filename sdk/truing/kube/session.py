@@ -54,7 +54,7 @@ class Session:
         self._own_transport: OfficialTransport | None = None
         self._timeout = timeout
         self._turns = asyncio.Semaphore(max_connections)
-        self._lease_turns = asyncio.Semaphore(max_connections)  # a renewal must not wait behind the work that it covers
+        self._lease_turns = asyncio.Semaphore(max_connections)
         self._rate_limit = rate_limit
         self._credentials = Credentials(connection)
         self._warned: set[str] = set()
@@ -95,14 +95,15 @@ class Session:
     async def _send(self, call: _Call) -> Response:
         retries = Retries(repeatable=call.repeatable, patience=self._timeout or math.inf)
         renewed = False
+        is_lease = call.target.startswith(_LEASE_GROUP)  # a renewal must not wait behind the work that it covers
         while True:
-            if self._rate_limit:
+            if self._rate_limit and not is_lease:
                 await self._rate_limit.wait()
             credential = await self._credentials.get()
             try:
                 if call.watch:
                     return await self._attempt(call, credential)
-                async with self._lease_turns if call.target.startswith(_LEASE_GROUP) else self._turns:
+                async with self._lease_turns if is_lease else self._turns:
                     return await self._timed_attempt(call, credential)
             except Unauthorized:
                 if renewed or await self._credentials.get(rejected=credential) == credential:
