@@ -18,7 +18,7 @@ def play_round(shards, replicas, neglected):
     """All decide on one reading, and of two writes to a Lease the first wins. Returns how many shards moved."""
     read, written = list(shards), set()
     for me in replicas:
-        writes = {shard: Standing(heir) for shard, (holder, heir) in enumerate(read) if holder == me and heir}
+        writes = {shard: Standing(heir) for shard, (holder, heir, _) in enumerate(read) if holder == me and heir}
         writes |= {shard: Standing(me) for shard in to_take(me, read, neglected)}
         writes |= {shard: Standing(read[shard].holder, me) for shard in to_ask_for(me, read)}
         for shard in writes.keys() - written:
@@ -39,7 +39,7 @@ def test_from_any_start_the_replicas_reach_an_even_balance_and_stay_there(holder
         neglected = free
     else:
         pytest.fail("it did not settle")
-    loads = Counter(holder for holder, _ in shards)
+    loads = Counter(standing.holder for standing in shards)
     assert max(loads[each] for each in replicas) - min(loads[each] for each in replicas) <= 1
 
 
@@ -47,6 +47,11 @@ def test_a_newcomer_asks_for_no_more_than_its_share_and_from_the_busiest():
     shards = [Standing(holder) for holder in "aaaaabb"]
     assert to_ask_for("c", shards) == [0, 1]
     assert to_ask_for("c", [Standing("a"), Standing("b")]) == []
+
+
+def test_offered_shards_are_asked_for_whatever_the_balance_and_by_one_replica():
+    shards = [Standing("a"), Standing("a"), Standing("b", offered=True), Standing("b", "c", offered=True)]
+    assert (to_ask_for("a", shards), to_ask_for("b", shards)) == ([2], [])
 
 
 def test_survivors_leave_each_other_a_share_but_not_for_long():

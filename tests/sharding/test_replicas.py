@@ -161,7 +161,7 @@ async def test_a_handover_waits_for_the_shards_own_runs_and_for_no_others(here, 
     await fleet.settles(NAMES, a=1, b=1)
 
 
-async def test_a_replica_that_cannot_list_takes_shards_only_when_nobody_else_does(here, fleet, client, tap):
+async def test_a_replica_that_cannot_list_holds_shards_only_while_nobody_else_can(here, fleet, client, tap):
     async def refuse(request):
         return Response(403, {}, b"{}") if "/widgets" in request.url else None
 
@@ -173,6 +173,11 @@ async def test_a_replica_that_cannot_list_takes_shards_only_when_nobody_else_doe
     assert not [path for method, path, _ in tap.requests if method != "GET" and "-shard-" in path]
     await fleet.stop("a")
     await fleet.settles([], b=2)
+    fleet.start("c")
+    await widgets(here)
+    await fleet.settles(NAMES, c=2)
+    tap.answer = None
+    await fleet.settles(NAMES, b=1, c=1)
 
 
 @pytest.mark.parametrize("election", [False, True], ids=["shards", "one leader"])

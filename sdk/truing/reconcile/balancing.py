@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 
 class Standing(NamedTuple):
-    """A free shard has no holder. `heir` has asked the holder for it."""
+    """A free shard has no holder. `heir` has asked the holder for it. One that cannot work on it has `offered` it."""
 
     holder: str | None = None
     heir: str | None = None
+    offered: bool = False
 
 
 def to_take(me: str, shards: Sequence[Standing], neglected: Collection[int]) -> list[int]:
@@ -22,14 +23,16 @@ def to_take(me: str, shards: Sequence[Standing], neglected: Collection[int]) -> 
 
 
 def to_ask_for(me: str, shards: Sequence[Standing]) -> list[int]:
-    """From the busiest, while it has two more than `me`. So a balance that is as even as it can be stays as it is."""
+    """All that are offered, or else from the busiest while it has two more than `me`. So an even balance stays."""
     if any(standing.holder is None for standing in shards):
         return []
+    holders = {shard: holder for shard, (holder, heir, _) in enumerate(shards) if holder and not heir}
+    if offered := [shard for shard, holder in holders.items() if shards[shard].offered and holder != me]:
+        return offered
     loads, asked = _loads(me, shards), []
-    offers = {shard: holder for shard, (holder, heir) in enumerate(shards) if holder and not heir}
-    while offers:
-        shard = max(offers, key=lambda each: loads[offers[each]])
-        holder = offers.pop(shard)
+    while holders:
+        shard = max(holders, key=lambda each: loads[holders[each]])
+        holder = holders.pop(shard)
         if loads[holder] - loads[me] < 2:
             break
         asked.append(shard)
@@ -39,6 +42,6 @@ def to_ask_for(me: str, shards: Sequence[Standing]) -> list[int]:
 
 
 def _loads(me: str, shards: Sequence[Standing]) -> Counter[str]:
-    loads = Counter(heir or holder for holder, heir in shards if holder)
+    loads = Counter(heir or holder for holder, heir, _ in shards if holder)
     loads.setdefault(me, 0)
     return loads

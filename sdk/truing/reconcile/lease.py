@@ -19,6 +19,7 @@ from truing.reconcile.errors import ReconcileError
 from truing.reconcile.objects import log
 
 _HEIR = "truing.dev/requested-by"
+_OFFER = "truing.dev/offered-by"
 
 
 def new_identity() -> str:
@@ -67,8 +68,17 @@ class Lease:
     @property
     def heir(self) -> str | None:
         """Who has asked the holder for it."""
-        heir: str | None = ((self._raw or {}).get("metadata", {}).get("annotations") or {}).get(_HEIR)
+        heir = self._annotations.get(_HEIR)
         return heir if self.holder not in (None, heir) else None
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether the holder would rather that another had it."""
+        return self.holder is not None and self._annotations.get(_OFFER) == self.holder
+
+    @property
+    def _annotations(self) -> dict[str, str]:
+        return (self._raw or {}).get("metadata", {}).get("annotations") or {}
 
     def observe(self, raw: Json | None) -> None:
         self._raw = raw
@@ -83,20 +93,21 @@ class Lease:
             self.observe(await client.find(LEASES, self.name, namespace=self.namespace))
         return self._spec != before
 
-    async def claim(self, client: Client) -> None:
+    async def claim(self, client: Client, *, offered: bool = False) -> None:
         """Takes or renews it. Only for a Lease that is free, or names this candidate."""
         sent = _now()
-        await self._write(client, self._spec_for(self.identity), self.heir)
+        await self._write(client, self._spec_for(self.identity), self.heir, offered)
         self.held_until = sent + self.terms.deadline
 
     async def pass_to(self, client: Client, successor: str | None) -> None:
         """The successor must renew it before it works, so one that has died costs only the Lease's duration."""
         self.held_until = -math.inf  # first, since the write may take effect without an answer
-        await self._write(client, self._spec_for(successor) if successor else self._spec | {"holderIdentity": ""}, None)
+        spec = self._spec_for(successor) if successor else self._spec | {"holderIdentity": ""}
+        await self._write(client, spec, None, offered=False)
 
     async def name_heir(self, client: Client, heir: str | None) -> None:
         if self._raw is not None:
-            await self._write(client, self._spec, heir)
+            await self._write(client, self._spec, heir, self.is_offered)
 
     def _spec_for(self, holder: str) -> Json:
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
@@ -105,11 +116,11 @@ class Lease:
             spec |= {"acquireTime": now, "leaseTransitions": self._spec.get("leaseTransitions", -1) + 1}
         return self._spec | spec
 
-    async def _write(self, client: Client, spec: Json, heir: str | None) -> None:
+    async def _write(self, client: Client, spec: Json, heir: str | None, offered: bool) -> None:
         new: Json = {"metadata": {"name": self.name, "namespace": self.namespace or client.connection.namespace}}
-        metadata = (self._raw or new)["metadata"]
-        others = {name: value for name, value in (metadata.get("annotations") or {}).items() if name != _HEIR}
-        lease = {"metadata": {**metadata, "annotations": others | ({_HEIR: heir} if heir else {})}, "spec": spec}
+        marks = self._annotations | {_HEIR: heir, _OFFER: spec["holderIdentity"] if offered else None}
+        annotations = {name: value for name, value in marks.items() if value is not None}
+        lease = {"metadata": {**(self._raw or new)["metadata"], "annotations": annotations}, "spec": spec}
         async with asyncio.timeout(self.terms.patience):
             self.observe(await (client.create if self._raw is None else client.replace)(LEASES, lease))
 

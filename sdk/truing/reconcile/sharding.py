@@ -57,7 +57,8 @@ class ShardTenure(JointTenure):
 
     Replicas that divide the same work in the same way hold the Lease `name` together, with that `layout` as their
     identity. It keeps out whoever would divide it otherwise, and a sole leader. While `is_fit` says that this
-    replica could not do the work, it takes only the shards that nobody else does.
+    replica could not do the work, it takes only the shards that nobody else does, and offers those to any other.
+    Those that it took while fit are not offered: their own objects may be the cause, and they would go round and round.
     """
 
     def __init__(self, sharding: Sharding, layout: str, share: Share, is_fit: Callable[[], bool]) -> None:
@@ -68,6 +69,7 @@ class ShardTenure(JointTenure):
         self._worked: dict[int, Lease] = {}  # also while it is being vacated
         self._vacating: dict[int, asyncio.Task[None]] = {}
         self._rounds_free: Counter[int] = Counter()
+        self._offered: set[int] = set()
         self._vacated = asyncio.Event()
 
     @property
@@ -125,15 +127,16 @@ class ShardTenure(JointTenure):
         self.ensure_leading()
 
     def _steps(self, client: Client) -> Iterator[Awaitable[None]]:
-        standings = [Standing(lease.holder, lease.heir) for lease in self._shards]
+        standings = [Standing(lease.holder, lease.heir, lease.is_offered) for lease in self._shards]
         taken, asked = self._wishes(standings)
+        self._offered = set() if self._is_fit() else self._offered & self._worked.keys()
         free = (shard for shard, standing in enumerate(standings) if standing.holder is None)
         self._rounds_free = Counter({shard: self._rounds_free[shard] + 1 for shard in free})
         for shard, lease in enumerate(self._shards):
             if shard in self._worked:
                 if lease.heir and shard not in self._vacating:
                     self._vacating[shard] = asyncio.create_task(self._vacate(shard))
-                yield lease.claim(client)
+                yield lease.claim(client, offered=shard in self._offered)
             elif lease.holder == self._me and (lease.heir or not self._share.is_open):
                 yield lease.pass_to(client, lease.heir)
             elif lease.holder == self._me or shard in taken:
@@ -155,6 +158,8 @@ class ShardTenure(JointTenure):
     async def _take(self, client: Client, shard: int) -> None:
         await self._shards[shard].claim(client)
         self._worked[shard] = self._shards[shard]
+        if not self._is_fit():
+            self._offered.add(shard)
         log.info("working on shard %d as %s", shard, self._me)
         self._share.take(shard)
 
