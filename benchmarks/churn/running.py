@@ -5,6 +5,7 @@ import heapq
 import math
 import statistics
 import sys
+import time
 from collections.abc import Awaitable, Callable
 
 from benchmarks.churn.flatness import WINDOWS, Sample, flatness, windows
@@ -19,6 +20,7 @@ from truing.testing import Sandbox
 MINUTES = 30
 _SAMPLES = 30 * WINDOWS
 _SCRAPE_INTERVAL = 30
+_LONGEST_WAIT, _LONGEST_LAG = 30, 60
 
 Schedule = list[tuple[float, Callable[[], Awaitable[object]]]]
 """Each change, with the seconds between two of its kind."""
@@ -52,8 +54,11 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
             samples, made, _ = await asyncio.gather(
                 _sample(operator, seconds), _churn(schedule, seconds), _scrape(operator, seconds)
             )
+            ended = time.monotonic()
             for load in (topics, rules):
                 await settle(load, [operator])
+            lag = time.monotonic() - ended
+            for load in (topics, rules):
                 await load.verify()
             peak, failed = operator.usage().peak_megabytes, operator.runs("error")
             waits = {bound: count - earlier[bound] for bound, count in operator.topic_waits().items()}
@@ -61,7 +66,7 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
     planned = sum(math.ceil(seconds / interval) for interval, _ in schedule)
     return Report(
         f"{made:,} changes to {topics.title} on {brokers()}, and {rules.title}; "
-        f"peak {peak:.0f} MB, {failed} runs failed or stalled, no topic waited over {longest_wait:g} s",
+        f"peak {peak:.0f} MB, {failed} runs failed or stalled",
         ("Until minute", "Median MB", "Most MB", "Median descriptors", "Most disk MB", "Cores"),
         [
             (
@@ -74,7 +79,13 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
             )
             for window in windows(samples)
         ],
-        [*flatness(samples), Target("Planned changes that were made in time, %", 100 * made / planned, at_least=99)],
+        [
+            *flatness(samples),
+            Target("Planned changes that were made in time, %", 100 * made / planned, at_least=99),
+            # Else an operator could stall, stay flat, and catch up at the end.
+            Target("No topic waited longer for a worker, s", longest_wait, at_most=_LONGEST_WAIT),
+            Target("Seconds from the last change until Git and all statuses agree", lag, at_most=_LONGEST_LAG),
+        ],
     )
 
 

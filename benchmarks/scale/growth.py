@@ -113,11 +113,16 @@ def _start_idle(sandbox: Sandbox) -> float:
 async def _rest(idle: OperatorProcess, cases: list[_Case], seconds: float) -> float:
     """Fills in the cases, and returns the idle operator's CPU."""
     operators = [idle, *(case.operator for case in cases)]
+    runs_before = [case.operator.runs() for case in cases]
     before = [operator.usage().cpu_seconds for operator in operators]
     await asyncio.sleep(seconds)
     used = [operator.usage().cpu_seconds - earlier for operator, earlier in zip(operators, before, strict=True)]
     idle.scrape()
-    for case, cpu in zip(cases, used[1:], strict=True):
+    for case, cpu, earlier in zip(cases, used[1:], runs_before, strict=True):
+        # An operator that fell behind would seem to be cheap.
+        due = case.load.count * max(seconds // case.load.resync - 1, 0)
+        if (runs := case.operator.runs() - earlier) < due:
+            raise BenchmarkError(f"{case.load.title}: {runs} runs at rest, where at least {due:.0f} were due")
         case.resting_cpu, case.scrape = cpu, case.operator.scrape()
         case.peak_megabytes = case.operator.usage().peak_megabytes
         case.descriptors, case.work_megabytes = case.operator.descriptors, case.operator.work_megabytes

@@ -30,6 +30,8 @@ class _Source:
 class RuleLoad:
     """A target fills a slot, which is a folder of a branch. One that replaces it takes the folder over."""
 
+    resync = 300.0
+
     def __init__(
         self, sandbox: Sandbox, client: Client, namespace: str, rules: int, targets: int, each: int, branches: int = 5
     ) -> None:

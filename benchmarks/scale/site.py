@@ -17,6 +17,7 @@ class Load(Protocol):
     namespace: str
     title: str
     count: int
+    resync: float
 
     async def declare(self) -> None: ...
 

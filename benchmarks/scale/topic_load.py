@@ -19,6 +19,8 @@ _DAY = 86_400_000
 class TopicLoad:
     """The topics go to the clusters in turn."""
 
+    resync = 120.0
+
     def __init__(self, sandbox: Sandbox, client: Client, namespace: str, count: int) -> None:
         self.namespace, self.count, self.title = namespace, count, f"{count:,} topics"
         self._clusters, self._client = _batches(sandbox.broker_addresses, BROKERS_EACH), client
