@@ -1,8 +1,11 @@
 import asyncio
 import base64
+import contextlib
 import datetime
+import gc
 import json
 import os
+import socket
 import ssl
 import sys
 import tempfile
@@ -15,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.kube.conftest import event_line, kubeconfig, status, streams
 from truing.kube import Client, Connection, KubeconfigError, Unauthorized, Unreachable, exec_plugin
+from truing.testing.waiting import async_eventually
 
 V1 = "client.authentication.k8s.io/v1"
 PAST = "2001-01-01T00:00:00Z"
@@ -185,6 +189,26 @@ async def tls_server(serve, tmp_path):
 
 async def certified_as(client):
     return (await client.request("GET", "/who"))["name"]
+
+
+@pytest.mark.parametrize("closed", ["watch", "client"])
+async def test_a_watch_over_tls_ends_without_the_servers_farewell(tls_server, closed):
+    def sockets_at(address):
+        return [each for each in gc.get_objects() if type(each) is socket.socket and local_address(each) == address]
+
+    def local_address(each):
+        with contextlib.suppress(OSError):
+            return each.getsockname()
+
+    async with tls_server.client(cluster=TRUSTED) as client:
+        await anext(events := client.watch("/things"))
+        transport = tls_server.requests[0].transport
+        asyncio.get_running_loop()._remove_reader(transport.get_extra_info("socket").fileno())
+        [ours] = sockets_at(transport.get_extra_info("peername"))
+        await (events.aclose() if closed == "watch" else client.close())
+        await async_eventually(lambda: ours.fileno() == -1, timeout=10)  # TLS would wait for 30 s
+    await events.aclose()
+    transport.abort()
 
 
 @pytest.mark.parametrize("in_memory", [True, False])

@@ -71,7 +71,7 @@ class OfficialTransport:
 
         async def close() -> None:
             self._open.discard(response)
-            response.release()  # keeps the connection only if the body was read to its end
+            _let_go(response)
             await chunks.aclose()
             await self._release(pool)
 
@@ -79,7 +79,7 @@ class OfficialTransport:
 
     async def close(self) -> None:
         while self._open:
-            self._open.pop().close()  # closing only its pool would leave the reader waiting
+            _let_go(self._open.pop())  # closing only its pool would leave the reader waiting
         pools, self._pools = self._pools, []
         for pool in pools:
             await pool.api.close()
@@ -113,6 +113,13 @@ class OfficialTransport:
             case aiohttp.ClientResponseError():
                 return ConnectionError("the answer is not HTTP")
         return ConnectionError(getattr(error, "strerror", None) or "closed by the server")
+
+
+def _let_go(response: aiohttp.ClientResponse) -> None:
+    """A body that was read to its end has given its connection back already."""
+    if response.connection and response.connection.transport:
+        response.connection.transport.abort()  # an orderly end of TLS would wait for the server, and outlive the loop
+    response.close()
 
 
 async def _chunks(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
