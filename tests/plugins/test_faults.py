@@ -83,9 +83,10 @@ async def test_an_object_that_always_crashes_the_plugin_does_not_shut_out_the_ot
 
 async def test_a_plugin_that_keeps_hanging_does_not_hold_all_workers(here, caplog):
     caplog.set_level(logging.INFO, "truing.plugins")
-    async with here.operating(pipeline_of(step(match={"names": ["stuck-*"]})), concurrency=2):
-        await here.gadget("stuck-0", do=[["pid"]])
-        (pid,) = await here.answer("stuck-0")
+    # There is no object yet, since its answer after the restart would make the next hang a first one.
+    async with here.operating(pipeline_of(step(match={"names": ["stuck-*"]}, env={"MARK": here.name})), concurrency=2):
+        await async_eventually(lambda: "is running" in caplog.text)
+        (pid,) = _plugins_marked(here.name)
         os.kill(pid, signal.SIGKILL)
         await async_eventually(lambda: caplog.text.count("is running") == 2)
         for index in range(1, 5):
