@@ -348,6 +348,19 @@ async def test_many_snapshots_are_pushed_in_parts_so_that_packs_do_not_pile_up(m
     assert max(packs) <= 3  # two commits and a fetch
 
 
+def test_collections_take_turns_although_the_first_is_due_again_and_again():
+    folder, collections = Folder("live"), [Collection(CONFIG_MAPS, f"team-{number}") for number in range(3)]
+    folder.configure(Options())
+    for collection in collections:
+        folder.follow(collection, StandInSource())
+    turns = []
+    for _ in collections:
+        [batch] = folder.take(1)
+        turns.append(batch.collection)
+        folder.recheck()
+    assert turns == collections
+
+
 async def test_a_lock_that_a_killed_fetch_left_does_not_stop_the_writer_for_good(mirror, origin):
     await mirror.run()
     (mirror.work / "shallow.lock").touch()

@@ -202,6 +202,7 @@ class Folder:
             changes = list(filter(self._is_ours, found))
             batches.append(Batch(changes, options, implied, collection, followed, whole, source.resource_version))
             followed.checked_under, followed.suspects = self._epoch, set()
+            self._followed[collection] = self._followed.pop(collection)  # to the back, so that all get a turn
         return batches
 
     def give_back(self, batch: Batch) -> None:
