@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import platform
 import subprocess
 import sys
 
+import pytest
 from prometheus_client import CollectorRegistry, Counter, generate_latest
 
 from truing.kube import CONFIG_MAPS, NAMESPACES, Response, Selector
@@ -58,6 +60,23 @@ tune_process()
 print(resource.getrlimit(resource.RLIMIT_NOFILE)[0], asyncio.run(buffer()))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["512", "32768"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has this setting")
+def test_a_tuned_process_gives_back_the_buffers_of_closed_connections():
+    code = """
+from truing.reconcile.tuning import tune_process
+
+def pages():
+    return int(open("/proc/self/statm").read().split()[1])
+
+tune_process()
+empty, buffers = pages(), [bytearray(32 * 1024) for _ in range(1000)]
+full = pages()
+del buffers[::2]
+assert full - pages() > 0.4 * (full - empty)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_tuned_process_frees_an_old_cycle_although_its_heap_does_not_grow():

@@ -2,6 +2,7 @@
 
 import asyncio.sslproto
 import contextlib
+import ctypes
 import gc
 import sys
 import threading
@@ -9,6 +10,7 @@ import time
 
 _TLS_BUFFER = 32 * 1024  # two TLS records
 _COLLECTION_INTERVAL = 300.0
+_M_MMAP_THRESHOLD = -3
 
 
 def tune_process() -> None:
@@ -17,6 +19,7 @@ def tune_process() -> None:
     threading.Thread(target=_collect_regularly, name="garbage", daemon=True).start()
     # Each watch is a connection, for which asyncio would fill a buffer of 256 KiB. It has no option for that.
     asyncio.sslproto.SSLProtocol.max_size = _TLS_BUFFER
+    _map_buffers_apart()
     _allow_all_descriptors()
 
 
@@ -25,6 +28,12 @@ def _collect_regularly() -> None:
     while True:
         time.sleep(_COLLECTION_INTERVAL)
         gc.collect()
+
+
+def _map_buffers_apart() -> None:
+    """In glibc's heap, small blocks split the hole that a buffer leaves, so each new buffer would grow the heap."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, _TLS_BUFFER)
 
 
 def _allow_all_descriptors() -> None:
