@@ -50,9 +50,11 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
         with OperatorProcess(sandbox, namespace) as operator:
             for load in (topics, rules):
                 await settle(load, [operator])
-            earlier = operator.topic_waits()
-            samples, made, _ = await asyncio.gather(
-                _sample(operator, seconds), _churn(schedule, seconds), _scrape(operator, seconds)
+            samples, made, _, earlier = await asyncio.gather(
+                _sample(operator, seconds),
+                _churn(schedule, seconds),
+                _scrape(operator, seconds),
+                _waits_after_warm_up(operator, seconds),
             )
             ended = time.monotonic()
             for load in (topics, rules):
@@ -83,7 +85,7 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
             *flatness(samples),
             Target("Planned changes that were made in time, %", 100 * made / planned, at_least=99),
             # Else an operator could stall, stay flat, and catch up at the end.
-            Target("No topic waited longer for a worker, s", longest_wait, at_most=_LONGEST_WAIT),
+            Target("After warm-up, no topic waited longer for a worker, s", longest_wait, at_most=_LONGEST_WAIT),
             Target("Seconds from the last change until Git and all statuses agree", lag, at_most=_LONGEST_LAG),
         ],
     )
@@ -114,6 +116,12 @@ async def _sample(operator: OperatorProcess, seconds: float) -> list[Sample]:
         if number % 6 == 0:
             print("minute {:.1f}: {:.1f} MB, {} descriptors, {:.1f} MB on disk".format(*sample), file=sys.stderr)
     return samples
+
+
+async def _waits_after_warm_up(operator: OperatorProcess, seconds: float) -> dict[float, float]:
+    """Periodic runs that queued up behind the creation of all topics are still waiting when the last is Ready."""
+    await asyncio.sleep(seconds / WINDOWS)
+    return await asyncio.to_thread(operator.topic_waits)
 
 
 async def _scrape(operator: OperatorProcess, seconds: float) -> None:
