@@ -140,6 +140,14 @@ def test_one_of_two_replicas_works_and_a_clean_stop_hands_over(operated):
         operated.operator.start()
 
 
+def test_an_operator_that_is_too_slow_to_stop_is_killed_and_reported(operated, monkeypatch):
+    monkeypatch.setattr("truing.testing.operator_process._STOP_TIMEOUT", 0)
+    with pytest.raises(SandboxError, match=r"(?s)within 0 s of SIGTERM, and was killed. Its last output:\n."):
+        operated.operator.stop()
+    assert not operated.operator.running
+    operated.operator.start()
+
+
 def test_with_only_some_crds_the_sandbox_runs_the_controllers_that_they_allow_and_says_so():
     crds = ["--crds", upstream("rivven/crds"), "--crds", upstream("gitops-reverser/august/crds")]
     script = "sed s/my-rivven-cluster/main/ $0 | kubectl apply -f - && "

@@ -17,6 +17,7 @@ _COMMAND = (sys.executable, "-P", "-m", "truing_cli", "operator")
 _PERMISSIVE = ("--in-cluster-kube-providers=default/here", "--allow-file-remotes")
 _BRISK = ("--topic-resync=15", "--topic-retry=2", "--settle-quiet=0.3", "--push-interval=0.5", "--git-retry=2")
 _START_TIMEOUT = 120
+_STOP_TIMEOUT = 120
 
 
 class SandboxOperator:
@@ -70,10 +71,16 @@ class SandboxOperator:
             self.skipped = [line.replace(": ", " does not run: ", 1) for line in report]
 
     def stop(self) -> None:
-        """Sends SIGTERM, and waits for it to finish its work."""
-        if self._process:
-            self._process.terminate()
-            self._process.wait()
+        """Sends SIGTERM, and waits for it to finish its work. If that takes two minutes, kills it and raises."""
+        if not self._process:
+            return
+        self._process.terminate()
+        try:
+            self._process.wait(_STOP_TIMEOUT)
+        except subprocess.TimeoutExpired:
+            self._process.stop()
+            what = f"the operator did not end within {_STOP_TIMEOUT:g} s of SIGTERM, and was killed"
+            raise SandboxError(f"{what}. Its last output:\n{self._process.last_output()}") from None
 
     def kill(self) -> None:
         """Ends it at once, as a crash would."""
