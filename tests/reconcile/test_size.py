@@ -79,6 +79,25 @@ assert full - pages() > 0.4 * (full - empty)
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc keeps them")
+def test_a_tuned_process_gives_back_the_holes_in_its_heap():
+    code = """
+from truing.reconcile import tuning
+from truing.testing.waiting import eventually
+
+def pages():
+    return int(open("/proc/self/statm").read().split()[1])
+
+empty, blocks = pages(), [bytearray(24 * 1024) for _ in range(2000)]
+full = pages()
+del blocks[::2]
+tuning._COLLECTION_INTERVAL = 0.01
+tuning.tune_process()
+eventually(lambda: full - pages() > 0.3 * (full - empty))
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_a_tuned_process_frees_an_old_cycle_although_its_heap_does_not_grow():
     code = """
 import gc, threading, weakref

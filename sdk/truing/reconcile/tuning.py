@@ -28,12 +28,22 @@ def _collect_regularly() -> None:
     while True:
         time.sleep(_COLLECTION_INTERVAL)
         gc.collect()
+        _give_back_free_pages()
 
 
 def _map_buffers_apart() -> None:
     """In glibc's heap, small blocks split the hole that a buffer leaves, so each new buffer would grow the heap."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, _TLS_BUFFER)
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, _TLS_BUFFER)
+
+
+def _give_back_free_pages() -> None:
+    """By itself, glibc gives back only the end of its heap, and none of the holes in it."""
+    _call_glibc("malloc_trim", ctypes.c_size_t(0))
+
+
+def _call_glibc(name: str, *arguments: object) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)
 
 
 def _allow_all_descriptors() -> None:
