@@ -31,17 +31,20 @@ async def _compare(sandbox: Sandbox, topics: int, targets: int) -> Report:
         ]
         for make in makers:
             load = make(sandbox.new_namespace("alone"))
-            (cpu,), (memory,) = await _costs(sandbox, load, 1)
-            cpus, memories = await _costs(sandbox, make(sandbox.new_namespace("shared")), _REPLICAS)
-            rows.append((load.title, cpu, _listed(cpus), memory, _listed(memories)))
+            (cpu,), (memory,), _ = await _costs(sandbox, load, 1)
+            cpus, memories, shares = await _costs(sandbox, make(sandbox.new_namespace("shared")), _REPLICAS)
+            rows.append((load.title, cpu, _listed(cpus), memory, _listed(memories), _listed(shares)))
             verdicts.append(
                 Target(f"{load.title}: busiest replica's CPU to one operator's", max(cpus) / cpu, at_most=0.6)
             )
-    columns = ("Load", "CPU s, one operator", "CPU s, each replica", "MB, one operator", "MB, each replica")
+    columns = (
+        *("Load", "CPU s, one operator", "CPU s, each replica"),
+        *("MB, one operator", "MB, each replica", "% of the runs, each replica"),
+    )
     return Report(f"One operator against {_REPLICAS} replicas, above idle, with {brokers()}", columns, rows, verdicts)
 
 
-async def _costs(sandbox: Sandbox, load: Load, replicas: int) -> tuple[list[float], list[float]]:
+async def _costs(sandbox: Sandbox, load: Load, replicas: int) -> tuple[list[float], list[float], list[float]]:
     """The load comes once the shards are shared out, so no handover is counted."""
     options = [f"--shards={replicas}"] if replicas > 1 else []
     with contextlib.ExitStack() as running:
@@ -52,10 +55,12 @@ async def _costs(sandbox: Sandbox, load: Load, replicas: int) -> tuple[list[floa
         await load.declare()
         await settle(load, operators)
         pairs = [(operator.usage(), idle) for operator, idle in zip(operators, before, strict=True)]
+        runs = [operator.runs() for operator in operators]
     await load.verify()
     return (
         [loaded.cpu_seconds - idle.cpu_seconds for loaded, idle in pairs],
         [loaded.peak_megabytes - idle.peak_megabytes for loaded, idle in pairs],
+        [100 * count / sum(runs) for count in runs],
     )
 
 
