@@ -89,11 +89,12 @@ def test_the_schema_is_served_and_config_is_checked_kept_secret_and_never_replac
     assert (list(diff.diffs), list(diff.replaces)) == (["context", "kubeconfig"], [])
 
 
-def test_each_bad_property_fails_by_itself_and_no_secret_is_returned_for_printing(plugin):
+def test_each_bad_property_fails_by_itself_and_one_with_a_secret_is_not_offered_for_printing(plugin):
     inputs = {"brokers": ["127.0.0.1:1"], "partitions": 0, "auth": {"username": "", "password": "hush-hush"}}
     checked = plugin.check("BrokerTopic", inputs)
-    assert sorted(failure.property for failure in checked.failures) == ["auth", "partitions"]
-    assert "hush" not in str(checked)
+    assert sorted(failure.property for failure in checked.failures) == ["", "partitions"]
+    assert "hush" not in str(checked.failures)
+    assert ("auth", "password") in decode(checked.inputs)[1]
     with pytest.raises(grpc.RpcError, match="truing:index:Queue is not a resource type"):
         plugin.check("Queue", {})
 

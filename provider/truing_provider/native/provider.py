@@ -17,7 +17,7 @@ from truing_provider.catalog.plugin import FUNCTIONS, ProviderConfig
 from truing_provider.dynamic_properties import CLUSTER
 from truing_provider.lifecycle import stored
 from truing_provider.lifecycle.core import Lifecycle
-from truing_provider.lifecycle.declaration import HIDDEN, Declaration, Operation, Options, Recorded
+from truing_provider.lifecycle.declaration import Declaration, Operation, Options, Recorded
 from truing_provider.lifecycle.differences import Diff
 from truing_provider.native import detailed_diff, wire
 from truing_provider.native.properties import DEFAULTS, Received
@@ -79,8 +79,11 @@ class Provider:
         if follows_provider and declared.namespace:
             received.hidden[DEFAULTS] = ["namespace"]
         if checked.failures:
-            failures = [pb.CheckFailure(property=each.input, reason=each.message) for each in checked.failures]
-            return pb.CheckResponse(inputs=_fit_to_print(declared), failures=failures)
+            failures = [
+                pb.CheckFailure(property=_fit_to_print(received.declared, each.input), reason=each.message)
+                for each in checked.failures
+            ]
+            return pb.CheckResponse(inputs=received.inputs(declared), failures=failures)
         if request.urn in self._importing:
             await self._lifecycle.permit_import(declared)
         return pb.CheckResponse(inputs=received.inputs(declared))
@@ -194,11 +197,6 @@ def _outcome(received: Received, recorded: Recorded) -> Struct:
     return state
 
 
-def _fit_to_print(declared: Declaration) -> Struct:
-    """The engine prints the value of a property that fails its check, whole, and even if it is secret."""
-    return wire.encode(
-        {
-            key: HIDDEN if declared.is_secret((key,)) else "..." if isinstance(value, dict | list) else value
-            for key, value in stored.carried(declared.inputs, []).items()
-        }
-    )
+def _fit_to_print(declared: Declaration, key: str) -> str:
+    """The property to blame, or none: the engine prints the program's value of it, whole, and even if it is secret."""
+    return "" if declared.is_secret((key,)) or isinstance(declared.inputs.get(key), dict | list) else key
