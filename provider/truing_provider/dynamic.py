@@ -125,7 +125,8 @@ def _recorded(props: Json) -> Recorded:
 
 def _inputs(declared: Declaration) -> Json:
     notes = stored.notes_of(declared.type.name, declared.owner, declared.options)
-    return _sent(stored.carried(declared.inputs, []) | {stored.NOTES: notes}, declared.cluster)
+    inputs = _sent(stored.carried(declared.inputs, []) | {stored.NOTES: notes}, declared.cluster)
+    return wrapped(inputs, declared.options.secrets)  # the engine loses a secret that a check moves
 
 
 def _state(recorded: Recorded) -> Json:

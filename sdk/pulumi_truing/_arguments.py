@@ -13,6 +13,7 @@ from pulumi_truing._values import Args, ProgramError
 from truing.kinds.paths import Path, dotted
 from truing.kinds.shape import Field, ListOf, MapOf, Record
 from truing.kinds.validation import MAX_DEPTH, MAX_INTEGER
+from truing_provider.lifecycle.declaration import HIDDEN
 from truing_provider.lifecycle.program import REFERENT_NAMESPACE
 from truing_provider.secrecy import SIGNATURE
 
@@ -44,9 +45,10 @@ class Arguments:
             name = field.json_name if field else self._key(key, path)
             if name in converted:
                 raise self._error((*path, name), "is given twice, in two spellings")
-            converted[name] = self._value(field.shape if field else None, value, (*path, name), field)
             if field and field.secret:
                 self._secrets.append((*path, name))
+            converted[name] = self._value(field.shape if field else None, value, (*path, name), field)
+            if field and field.secret:
                 converted[name] = pulumi.Output.secret(converted[name])
         return converted
 
@@ -56,11 +58,7 @@ class Arguments:
         if type(value) in (str, int, bool) and not (field and field.refers_to):
             return self._scalar(value, path)
         if isinstance(value, pulumi.Output) or inspect.isawaitable(value):
-            output = pulumi.Output.from_input(value).apply(
-                lambda known: pulumi.Output.from_input(self._value(shape, known, path, field))
-            )
-            self._outputs.append((path, output))
-            return output
+            return self._output(shape, pulumi.Output.from_input(value), path, field)
         if field and field.refers_to and isinstance(value, str | pulumi.Resource):
             value = {"name": value} if isinstance(value, str) else self._reference(value, field.refers_to, path)
         if value is None and isinstance(shape, Record) and field is None and isinstance(path[-1], str):
@@ -71,16 +69,32 @@ class Arguments:
             if isinstance(shape, Record):
                 return self._record(shape.fields, value, path)
             inner = shape.value if isinstance(shape, MapOf) else None
-            return {self._key(key, path): self._value(inner, item, (*path, key)) for key, item in value.items()}
+            hidden = self._is_secret(path)  # its keys are a part of the secret, and errors name the path
+            return {
+                self._key(key, path): self._value(inner, item, (*path, HIDDEN if hidden else key))
+                for key, item in value.items()
+            }
         if isinstance(value, list | tuple):
             inner = shape.item if isinstance(shape, ListOf) else None
             return [self._value(inner, item, (*path, index)) for index, item in enumerate(value)]
         return self._scalar(value.value if isinstance(value, enum.Enum) else value, path)
 
+    def _output(self, shape: object, given: pulumi.Output[Any], path: Path, field: Field | None) -> pulumi.Output[Any]:
+        async def convert(known: object) -> Any:
+            if await given.is_secret():
+                self._secrets.append(path)
+            return self._value(shape, known, path, field)
+
+        output: pulumi.Output[Any] = given.apply(lambda known: pulumi.Output.from_input(convert(known)))
+        self._outputs.append((path, output))
+        return output
+
+    def _is_secret(self, path: Path) -> bool:
+        return any(path[: len(each)] == each for each in self._secrets)
+
     def _scalar(self, value: object, path: Path) -> object:
         if isinstance(value, int | float) and (abs(value) > MAX_INTEGER or math.isnan(value)):
-            # The value is left out where it may have come from a secret.
-            shown = "" if any(path[: len(each)] == each for each, _ in self._outputs) else f" {value},"
+            shown = "" if self._is_secret(path) else f" {value},"
             raise self._error(path, f"is{shown} beyond the {MAX_INTEGER} that Pulumi carries exactly")
         if value == rpc.UNKNOWN:
             raise self._error(path, f"is {value}, which Pulumi reserves for a value that is not known yet")

@@ -161,6 +161,60 @@ def test_secrets_reach_neither_state_nor_the_console(project, sandbox, namespace
         assert secret not in printed
 
 
+def test_a_failed_check_prints_neither_a_secret_nor_a_whole_set(project):
+    for resource, reason in {
+        f'Topic("t", {MAIN}, partitions=Output.secret(-4242424))': "partitions must be between",
+        f'Topic("t", {MAIN}, labels={{"a b": "c", "d": Output.secret("hush")}})': "is not a label's key",
+        'BrokerTopic("t", brokers=["127.0.0.1:1"], auth={"username": 7, "password": "hush"})': "must be a string",
+        f'TopicSet("t", {MAIN}, topics={{"a": {{"partitions": 0}}, "bystander": {{}}}})': "partitions must be between",
+    }.items():
+        printed = project.write(resource).preview("--diff", fails=True)
+        assert reason in printed
+        assert [each for each in ("4242424", "hush", "bystander") if each in printed] == []
+
+
+def test_a_secret_number_makes_the_status_that_repeats_it_secret(project):
+    with StandInBroker() as broker:
+        project.write(f"""
+            brokers = [{broker.address!r}]
+            hidden = BrokerTopic("hidden", brokers=brokers, partitions=Output.secret(7))
+            plain = BrokerTopic("plain", brokers=brokers, partitions=7)
+            TopicSet("all", brokers=brokers, topics={{"member": {{"partitions": Output.secret(7)}}}})
+            pulumi.export("count", hidden.status.apply(lambda status: status.current_partitions))
+            """)
+        for run in (project.up, project.refresh):
+            run()
+            status = {name: each["outputs"]["status"] for name, each in project.resources().items()}
+            assert "ciphertext" in status["hidden"]
+            assert "ciphertext" in status["all"]
+            assert status["plain"]["currentPartitions"] == 7
+        assert "ciphertext" in project.outputs()["count"]
+        assert project.pulumi("stack", "output", "count", "--show-secrets").strip() == "7"
+        project.preview("--expect-no-changes")
+        project.destroy()
+
+
+def test_a_secret_namespace_stays_secret_in_what_refers_to_it(project, sandbox, namespace):
+    other = f"hush-{namespace}"
+    sandbox.kubectl("create", "namespace", other)
+    program = f"""
+        there = Output.secret({other!r})
+        repo = GitProvider("repo", namespace=there, url="https://127.0.0.1/state.git", wait=False)
+        branch = GitBranch("main", namespace=there, git_provider_ref=repo, branch="main", wait=False)
+        here = KubeProvider("here", namespace=there, in_cluster={{}}, wait=False)
+        target = GitTarget("live", namespace=there, git_branch_ref=branch, kube_provider_ref=here, path="a", wait=False)
+        ClusterWatchRule(NS, git_target_ref=target, rules=[{{"resources": ["nodes"]}}], wait=False)
+        """
+    for run in (project.write(program).up, project.refresh):
+        assert other not in run("--diff") + project.state_text()
+    project.preview("--expect-no-changes")
+    stray = 'WatchRule("stray", namespace=NS, git_target_ref=target, rules=[{"resources": ["configmaps"]}])'
+    refusal = project.write(program + stray).preview(fails=True)
+    assert "is in the namespace [secret]" in refusal
+    assert other not in refusal
+    project.destroy()
+
+
 def test_a_large_stack_uses_a_few_connections(project, sandbox, namespace):
     pairs = 50 if project.is_native else 500  # a dynamic provider can fail at about a thousand resources
     project.env |= {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}

@@ -104,6 +104,25 @@ async def test_ignore_changes_leaves_what_others_set(stack, topic, objects, refr
     assert await stack.preview(topic(options=options, topicLabels={"a": "b"})) == {"orders": "same"}
 
 
+@pytest.mark.parametrize(
+    ("ignored", "reason"),
+    [
+        ("partitons", "'partitons' is not a field; did you mean partitions?"),
+        ("config.retentionSm", "'retentionSm' is not a field; did you mean retention_ms?"),
+        ("acls[*].xyz", "'xyz' is not a field"),
+        ("config.retentionMs", None),
+        ("config.*", None),
+        ("acls[0].principal", None),
+        ('labels["a.b"]', None),
+        ('config.custom["segment.ms"]', None),
+    ],
+)
+async def test_ignore_changes_warns_of_a_field_that_does_not_exist(stack, topic, ignored, reason):
+    await stack.preview(topic(options={"ignore_changes": (ignored,)}))
+    told = f"Topic 'orders': ignore_changes has {ignored!r}, which ignores nothing: {reason}"
+    assert [each for each in stack.warnings if "ignore_changes" in each] == ([told] if reason else [])
+
+
 async def test_settings_are_a_state_only_update(stack, topic, objects):
     await stack.up(topic())
     before = await objects.get()

@@ -189,6 +189,11 @@ def _holding_itself():
         ),
         (lambda: Topic("t", cluster_ref="m", config={"retention_bytes": 2**53 + 1}), "is 9007199254740993, beyond"),
         (lambda: Topic("t", cluster_ref="m", partitions=pulumi.Output.secret(2**60)), "partitions is beyond"),
+        (
+            lambda: Topic("t", cluster_ref="m", labels=pulumi.Output.secret({"hush": b"a"})),
+            r'labels\["\[secret\]"\] is of type bytes',
+        ),
+        (lambda: Topic("t", cluster_ref="m", labels=pulumi.Output.from_input({"a": b"a"})), "labels.a is of type"),
         (lambda: Topic("t", cluster_ref="m", partitions=float("nan")), "partitions is nan"),
         (lambda: Topic("t", cluster_ref="m", labels={"a": rpc.UNKNOWN}), "labels.a is 04da6b54-.* Pulumi reserves"),
         (lambda: Topic("t", cluster_ref="m", labels={SIGNATURE: "a"}), "labels has the key 4dabf181.* Pulumi reserves"),

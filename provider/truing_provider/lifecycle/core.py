@@ -61,6 +61,8 @@ class Lifecycle:
             with self._run.checking(declared), _naming(declared):
                 for operation in ("create", "update", "delete"):
                     declared.options.timeout(operation)
+                for message in [] if declared.in_set else declared.ignored_in_vain():
+                    self._run.warn(declared, message)
                 if _is_set(declared):
                     checked = await self._sets.check(declared, old_inputs)
                     return self._reject(checked.declared, checked.failures)

@@ -99,8 +99,15 @@ class Declaration:
 
     @functools.cached_property
     def ignored(self) -> list[Path]:
-        records = [shape_of(self.type.spec), shape_of(self.type.settings)]
-        return [property_paths.parse(text, records) for text in self.options.ignore_changes]
+        return [property_paths.parse(text, self._records) for text in self.options.ignore_changes]
+
+    def ignored_in_vain(self) -> list[str]:
+        """A message for each path of `ignore_changes` that can match nothing."""
+        return [
+            f"ignore_changes has {text!r}, which ignores nothing: {reason}"
+            for text, path in zip(self.options.ignore_changes, self.ignored, strict=True)
+            if (reason := property_paths.misspelling(path, self._records))
+        ]
 
     def with_inputs(self, inputs: Json) -> "Declaration":
         return attrs.evolve(self, inputs=inputs)
@@ -153,6 +160,14 @@ class Declaration:
                 data = data.replace(secret, HIDDEN)
         return data
 
+    @property
+    def can_scrub_all(self) -> bool:
+        return all(map(_is_recognisable, self._secret_values))
+
+    @property
+    def _records(self) -> list[Record]:
+        return [shape_of(self.type.spec), shape_of(self.type.settings)]
+
     def _model_for(self, path: Path) -> builtins.type:
         in_settings = bool(path) and path[0] in shape_of(self.type.settings).by_json_name
         return self.type.settings if in_settings else self.type.spec
@@ -176,13 +191,21 @@ class Declaration:
         return self.options.secrets + (self.earlier.options.secrets if self.earlier else ())
 
     @functools.cached_property
-    def _secret_texts(self) -> list[str]:
+    def _secret_values(self) -> list[Any]:
         sides = (self, self.earlier) if self.earlier else (self,)
         values = [property_paths.value_at(side.inputs, path) for side in sides for path in side.options.secrets]
-        # As in Pulumi's own filter, a secret of one or two characters would only garble the text.
-        texts = {leaf for _, leaf in property_paths.leaves(values) if isinstance(leaf, str) and len(leaf) > 2}
+        return [leaf for _, leaf in property_paths.leaves(values) if leaf not in (None, "")]
+
+    @functools.cached_property
+    def _secret_texts(self) -> list[str]:
+        texts = set(filter(_is_recognisable, self._secret_values))
         quoted = {json.dumps(text, ensure_ascii=False)[1:-1] for text in texts} | {repr(text)[1:-1] for text in texts}
         return sorted(texts | quoted, key=len, reverse=True)
+
+
+def _is_recognisable(secret: object) -> bool:
+    """As in Pulumi's own filter: hiding a number, or one or two characters, would only garble the text."""
+    return isinstance(secret, str) and len(secret) > 2
 
 
 @attrs.frozen(kw_only=True)

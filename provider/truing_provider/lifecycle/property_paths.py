@@ -1,5 +1,6 @@
 """Places in a JSON value, as Pulumi's `ignore_changes` writes them."""
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from truing.errors import TruingError
 from truing.kinds.paths import Path
 from truing.kinds.shape import ListOf, MapOf, Record
+from truing.kinds.spelling import to_snake
 from truing.kube import Json
 
 _STEP = re.compile(r'\.?([^.\[\]]+)|\[(\d+)\]|\["((?:[^"\\]|\\.)*)"\]|\[(\*)\]')
@@ -22,15 +24,31 @@ def parse(text: str, records: Iterable[Record]) -> Path:
             raise TruingError(f"ignore_changes has {text!r}, which is not a property path such as config.retention_ms")
         name, index, quoted, star = match.groups()
         step: str | int = int(index) if index else name or star or re.sub(r"\\(.)", r"\1", quoted)
-        fields = [field for shape in shapes if isinstance(shape, Record) for field in shape.fields]
-        if field := next((field for field in fields if step in (field.name, field.json_name)), None):
-            step, shapes = field.json_name, [field.shape]
-        else:
-            items: list[object] = [shape.item for shape in shapes if isinstance(shape, ListOf)]
-            shapes = items + [shape.value for shape in shapes if isinstance(shape, MapOf)]
+        step, shapes = _descend(step, shapes)
         path.append(step)
         position = match.end()
     return tuple(path)
+
+
+def misspelling(path: Path, records: Iterable[Record]) -> str | None:
+    """Why `path` can match nothing, if it names a field that does not exist."""
+    shapes: list[object] = list(records)
+    for step in path:
+        names = [field.name for shape in shapes if isinstance(shape, Record) for field in shape.fields]
+        _, shapes = _descend(step, shapes)
+        if names and not shapes and step != "*":
+            nearest = difflib.get_close_matches(to_snake(str(step)[:100]), names, n=1)
+            return f"{step!r} is not a field" + (f"; did you mean {nearest[0]}?" if nearest else "")
+    return None
+
+
+def _descend(step: str | int, shapes: list[object]) -> tuple[str | int, list[object]]:
+    """The step as JSON spells it, and the shapes that it leads to."""
+    fields = [field for shape in shapes if isinstance(shape, Record) for field in shape.fields]
+    if field := next((field for field in fields if step in (field.name, field.json_name)), None):
+        return field.json_name, [field.shape]
+    items: list[object] = [shape.item for shape in shapes if isinstance(shape, ListOf)]
+    return step, items + [shape.value for shape in shapes if isinstance(shape, MapOf)]
 
 
 def written(path: Path) -> str:

@@ -81,6 +81,8 @@ def to_state(recorded: Recorded) -> Json:
 
 def secrets_in_state(recorded: Recorded) -> tuple[Path, ...]:
     secrets, members = recorded.declared.options.secrets, recorded.members or {}
+    if not recorded.declared.can_scrub_all:
+        secrets = (*secrets, ("status",))
     if ("topics",) in secrets:
         return (*secrets, (MEMBERS,))
     return (*secrets, *((MEMBERS, "apart", name) for name, each in members.get("apart", {}).items() if each["secrets"]))

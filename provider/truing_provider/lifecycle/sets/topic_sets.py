@@ -116,7 +116,7 @@ class TopicSets:
         if "clusterRef" in inputs and "brokers" not in inputs:
             any_topic, _ = addressing.complete(self._clusters, Members(declared).member(""), old_inputs)
             inputs |= {key: any_topic.inputs[key] for key in ("namespace", "clusterRef")}
-        return declared.with_inputs(inputs)
+        return addressing.with_completed(declared, inputs)
 
     async def _plan(self, declared: Declaration, recorded: Recorded) -> Plan:
         program = self._programs.get(key_of(declared), declared.program)
