@@ -25,12 +25,12 @@ class Arguments:
         self._subject = subject
         self._model = model
         self._outputs: list[tuple[Path, pulumi.Output[Any]]] = []
-        self._secrets: list[Path] = []
+        self._secrets: set[Path] = set()
         self.inputs = self._record(fields, given, ())
 
     async def secrets(self) -> tuple[Path, ...]:
         """The paths of the inputs that are secret."""
-        secret = [*self._secrets]
+        secret = []
         for path, output in self._outputs:  # which grows, as outputs turn out to hold more of them
             if await output.is_secret():
                 secret.append(path)
@@ -46,7 +46,7 @@ class Arguments:
             if name in converted:
                 raise self._error((*path, name), "is given twice, in two spellings")
             if field and field.secret:
-                self._secrets.append((*path, name))
+                self._secrets.add((*path, name))
             converted[name] = self._value(field.shape if field else None, value, (*path, name), field)
             if field and field.secret:
                 converted[name] = pulumi.Output.secret(converted[name])
@@ -82,7 +82,7 @@ class Arguments:
     def _output(self, shape: object, given: pulumi.Output[Any], path: Path, field: Field | None) -> pulumi.Output[Any]:
         async def convert(known: object) -> Any:
             if await given.is_secret():
-                self._secrets.append(path)
+                self._secrets.add(path)
             return self._value(shape, known, path, field)
 
         output: pulumi.Output[Any] = given.apply(lambda known: pulumi.Output.from_input(convert(known)))
@@ -90,7 +90,7 @@ class Arguments:
         return output
 
     def _is_secret(self, path: Path) -> bool:
-        return any(path[: len(each)] == each for each in self._secrets)
+        return any(path[:length] in self._secrets for length in range(len(path) + 1))
 
     def _scalar(self, value: object, path: Path) -> object:
         if isinstance(value, int | float) and (abs(value) > MAX_INTEGER or math.isnan(value)):

@@ -78,15 +78,13 @@ class Provider:
         declared = checked.declared
         if follows_provider and declared.namespace:
             received.hidden[DEFAULTS] = ["namespace"]
-        if checked.failures:
-            failures = [
-                pb.CheckFailure(property=_fit_to_print(received.declared, each.input), reason=each.message)
-                for each in checked.failures
-            ]
-            return pb.CheckResponse(inputs=received.inputs(declared), failures=failures)
-        if request.urn in self._importing:
+        failures = [
+            pb.CheckFailure(property=_fit_to_print(received.declared, each.input), reason=each.message)
+            for each in checked.failures
+        ]
+        if not failures and request.urn in self._importing:
             await self._lifecycle.permit_import(declared)
-        return pb.CheckResponse(inputs=received.inputs(declared))
+        return pb.CheckResponse(inputs=received.inputs(declared), failures=failures)
 
     async def Diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
         declared = Received.of(request.urn, request.news, self._config).declared
