@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from codegen.python_sdk import required_first
 from truing.kinds.descriptions import bounds_of, default_of, innermost, records_in
+from truing.kinds.risk import worst_of
 from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
 from truing.kinds.spelling import in_python, to_snake
 from truing.kinds.validation import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
@@ -88,7 +89,9 @@ def _costs(fields: Sequence[Field], prefix: str) -> Iterator[list[str]]:
         name = f"`{prefix}{field.name}`"
         if field.immutable:
             yield [name, "replace", "It cannot change in place."]
-        for cost in field.costs:
+        if keyed := [cost for cost in field.costs if cost.key]:
+            yield [name, f"up to {worst_of(keyed)}", "Each key has [its own risk](../kafka.md#what-a-setting-risks)."]
+        for cost in (each for each in field.costs if not each.key):
             yield [name, cost.risk.value + (", replace" if cost.replaces else ""), _text(cost.reason)]
         if isinstance(field.shape, Record):
             yield from _costs(field.shape.fields, f"{prefix}{field.name}.")

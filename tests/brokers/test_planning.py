@@ -56,7 +56,11 @@ def test_a_refused_plan_cannot_pass_for_converged():
 @pytest.mark.parametrize(
     ("custom", "words"),
     [
-        ({"segment.msec": "1"}, "did you mean segment.ms?"),
+        ({"segment.sm": "1"}, "did you mean segment.ms?"),
+        ({"delete.retention.ms": "1"}, "Rivven has no such setting; remove it"),
+        ({"message.format.version": "3.0"}, "Rivven has no such setting; remove it"),
+        ({"delete.retension.ms": "1"}, "it has cleanup.policy, "),
+        ({"retention.hours": "1"}, "it has cleanup.policy, "),
         ({"zzz": "1"}, "it has cleanup.policy, "),
         ({"segment.ms": "soon"}, "whole number from -1"),
         ({"retention.ms": "1"}, "set config.retentionMs instead"),

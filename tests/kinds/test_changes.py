@@ -11,6 +11,7 @@ from truing.kinds import (
     RivvenTopic,
     RivvenTopicSpec,
     WatchRule,
+    model,
 )
 from truing.kinds.changes import Risk, changes
 from truing.kinds.defaults import complete, effective, stored
@@ -41,6 +42,8 @@ ONE_WAY = [
     (RivvenTopic, "config.retentionBytes", OMIT, 2**40, "data-loss"),
     (RivvenTopic, "config.cleanupPolicy", "compact", "delete,compact", "data-loss"),
     (RivvenTopic, "config.cleanupPolicy", "delete", "compact,delete", "data-loss"),
+    (RivvenTopic, "config.segmentBytes", OMIT, 2**20, "data-loss"),
+    (RivvenTopic, "config.flushIntervalMs", 1000, OMIT, "caution"),
     (RivvenTopic, "config.maxMessageBytes", OMIT, 1024, "caution"),
     (RivvenTopic, "config.compressionType", OMIT, "zstd", "safe"),
     (RivvenTopic, "replicationFactor", 3, 2, "caution"),
@@ -94,9 +97,11 @@ def test_an_edit_has_its_risk_and_undoing_it_is_safe(kind, path, old, new, risk)
         (RivvenTopic, "partitions", OMIT, 4, ("caution", False)),
         (RivvenTopic, "partitions", 6, OMIT, ("refused", True)),
         (RivvenTopic, "partitions", 20_000, 10_000, ("refused", True)),
-        (RivvenTopic, "partitions", 6, UNKNOWN, ("caution", False)),
+        (RivvenTopic, "partitions", 6, UNKNOWN, ("data-loss", False)),
         (RivvenTopic, "config.cleanupPolicy", "compact", "delete", ("data-loss", False)),
         (RivvenTopic, "config.cleanupPolicy", "delete", "compact", ("data-loss", False)),
+        (RivvenTopic, "config.messageTimestampType", "LogAppendTime", OMIT, ("data-loss", False)),
+        (RivvenTopic, "config.messageTimestampType", OMIT, "LogAppendTime", ("caution", False)),
         (RivvenTopic, "clusterRef.name", "a", "b", ("data-loss", True)),
         (RivvenTopic, "clusterRef.namespace", OMIT, "bank", ("data-loss", True)),
         (RivvenTopic, "clusterRef.namespace", OMIT, "shop", ("safe", False)),
@@ -158,7 +163,30 @@ def test_risks_are_ordered_by_harm_and_not_by_spelling():
     assert sorted(Risk) == ["safe", "caution", "data-loss", "refused"]
 
 
-def test_turning_tiered_storage_off_is_data_loss():
-    on, off = ({"config": {"custom": {"remote.storage.enable": word}}} for word in ("true", "false"))
-    for old, new, risk in ((on, off, Risk.DATA_LOSS), (on, {}, Risk.DATA_LOSS), (off, on, Risk.CAUTION)):
-        assert [change.risk for change in changes(BrokerTopicSpec, old, new)] == [risk]
+@pytest.mark.parametrize(
+    ("kind", "path", "risk"),
+    [
+        (RivvenTopic, "config.retentionMs", "data-loss"),
+        (RivvenTopic, "config.maxMessageBytes", "caution"),
+        (RivvenTopic, "config.compressionType", "safe"),
+        (RivvenTopic, "config.custom", "data-loss"),
+        (RivvenTopic, "config", "data-loss"),
+        (RivvenTopic, "clusterRef.name", "data-loss"),
+        (RivvenTopic, "topicLabels", "safe"),
+        (GitTarget, "prune", "data-loss"),
+        (GitBranch, "parentBranch", "caution"),
+    ],
+)
+def test_an_unknown_value_has_its_fields_worst_risk(kind, path, risk):
+    [change] = changes(spec_class(kind), MINIMAL[kind], with_value(kind, path, UNKNOWN))
+    assert change.risk == risk
+    assert "not known yet" in change.reason
+
+
+def test_an_unknown_entry_of_a_map_has_the_worst_risk_of_its_fields():
+    @model()
+    class Many:
+        topics: dict[str, BrokerTopicSpec]
+
+    for topics in (UNKNOWN, {"a": UNKNOWN}):
+        assert [change.risk for change in changes(Many, {"topics": {"a": {}}}, {"topics": topics})] == ["data-loss"]

@@ -104,7 +104,7 @@ def test_an_unknown_value_anywhere_is_valid_and_always_a_change(kind):
         spec = edited(FULL[kind], path, UNKNOWN)
         assert validate(cls, spec) == []
         assert changes(cls, spec, spec)
-        assert {change.risk for change in changes(cls, FULL[kind], spec)} in ({"safe"}, {"caution"})
+        assert {change.risk for change in changes(cls, FULL[kind], spec)} in ({"safe"}, {"caution"}, {"data-loss"})
 
 
 def test_an_unknown_value_does_not_hide_a_fault_beside_it():

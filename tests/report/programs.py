@@ -61,6 +61,6 @@ WatchRule("mirror", namespace=NS, wait=False, git_target_ref="git", rules=[{"res
 Database("users", size=2, password=Output.secret("hush-two"), token=Output.secret("hush"), tags={"a": "b"})
 cache = Database("cache", ResourceOptions(replace_on_changes=["size"]), size=2)
 Database("reports", source=cache.id, physical_name="reports-3fa9c1e", group=None)
-topic("refunds", partitions=12, config={"segment_bytes": 2**29}, annotations={"cache": cache.id})
+topic("refunds", partitions=12, config={"segment_bytes": 2**31}, annotations={"cache": cache.id})
 pulumi.ComponentResource("acme:index:Group", "group")
 """

@@ -1,6 +1,5 @@
 """What must change on the brokers. Pure, and the same for preview, `up`, drift and the controller."""
 
-import difflib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,6 +11,8 @@ from truing.brokers.state import Acl, TopicState
 from truing.brokers.steps import Create, SetAcls, SetConfig, SetPartitions, SetReplication, Step, TopicPlan
 from truing.kinds.broker_topic import BrokerTopicSpec
 from truing.kinds.inheriting_topic import InheritingTopicSpec
+from truing.kinds.suggestions import meant
+from truing.kinds.topic_settings import DISCARDING_SETTINGS, KAFKA_SETTINGS
 from truing.kinds.validation import Problem
 from truing.kube.resource import Json
 
@@ -19,6 +20,7 @@ __all__ = [
     "TopicPlan",
     "Unenforced",
     "WantedTopic",
+    "inherited_settings",
     "observed_spec",
     "plan_topic",
     "rejected",
@@ -148,8 +150,10 @@ def _key_problem(name: str, capabilities: Capabilities) -> str | None:
         return f"has a field of its own: set config.{key.field} instead" if key.field in _TYPED_ONLY else None
     if capabilities.other_config_keys:
         return None
-    nearest = difflib.get_close_matches(name, capabilities.config_keys, n=1)
-    advice = f"did you mean {nearest[0]}?" if nearest else f"it has {', '.join(sorted(capabilities.config_keys))}"
+    if name in KAFKA_SETTINGS:
+        return f"is one of Kafka's settings, and {capabilities.kind} has no such setting; remove it"
+    nearest = meant(name, capabilities.config_keys, risky=DISCARDING_SETTINGS)
+    advice = f"did you mean {nearest}?" if nearest else f"it has {', '.join(sorted(capabilities.config_keys))}"
     return f"is not a setting that {capabilities.kind} has; {advice}"
 
 
@@ -244,6 +248,13 @@ def typed_config(config: Mapping[str, str], capabilities: Capabilities) -> Json:
     keys = {name: key for name, key in capabilities.config_keys.items() if name in config}
     typed = {key.field: _field_value(key, config[name]) for name, key in keys.items() if key.field}
     return {field: value for field, value in typed.items() if value is not None}
+
+
+def inherited_settings(state: TopicState) -> Json:
+    """What the topic has for each setting that it leaves out, as a spec's `config`, for `inheriting_changes`."""
+    # Without its custom key, a setting that has a field falls back on that field, which may not be the inherited value.
+    custom = {name: value for name, value in state.inherited.items() if name not in state.capabilities.config_keys}
+    return typed_config(state.inherited, state.capabilities) | ({"custom": custom} if custom else {})
 
 
 def _field_value(key: ConfigKey, value: str) -> int | str | None:

@@ -63,7 +63,7 @@ class TopicState:
     acls: frozenset[Acl] | None = None
     """Its own."""
     inherited: Mapping[str, str] = attrs.field(factory=dict)
-    """What the settings that have a field are, or would be, when the topic does not set them."""
+    """What the settings are, or would be, when the topic does not set them."""
     topic_id: str | None = None
 
     @property

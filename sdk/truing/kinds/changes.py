@@ -1,14 +1,14 @@
 """What differs between two specs, and what each difference risks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
 
 from truing.kinds.defaults import filled
 from truing.kinds.paths import Path, Verbatim
-from truing.kinds.risk import Cost, Edit, Risk
-from truing.kinds.shape import NO_DEFAULT, Field, MapOf, Record, Shape, holds_secret, shape_of
+from truing.kinds.risk import Cost, Edit, Risk, worst_of
+from truing.kinds.shape import NO_DEFAULT, Field, MapOf, Record, Shape, holds_secret, shape_of, worst_within
 from truing.kinds.unknown import UNKNOWN, holds_unknown
 from truing.kinds.validation import problems
 from truing.kube.resource import Json
@@ -17,7 +17,6 @@ __all__ = ["Change", "Risk", "changes"]
 
 IN_PLACE = Cost(Risk.SAFE, "It changes in place.")
 IMMUTABLE = Cost(Risk.CAUTION, "It cannot change in place, so the object is replaced.", replaces=True)
-_NOT_KNOWN = Cost(Risk.CAUTION, "The new value is not known yet, so its risk cannot be judged.")
 _MAY_REPLACE = Cost(
     Risk.CAUTION, "The new value is not known yet; if it differs, the object is replaced.", replaces=True
 )
@@ -48,11 +47,17 @@ def changes(cls: type, old: Json, new: Json, *, namespace: str | None = None) ->
     return list(_differences(record, edit, (), IN_PLACE, secret=False))
 
 
-def _differences(shape: Shape | None, edit: Edit, path: Path, cost: Cost, *, secret: bool) -> Iterator[Change]:
+def _differences(
+    shape: Shape | None, edit: Edit, path: Path, cost: Cost, *, secret: bool, by_key: tuple[Cost, ...] = ()
+) -> Iterator[Change]:
     old, new = edit.old, edit.new
     mappings = all(side is None or isinstance(side, dict) for side in (old, new))
     if not (mappings and (old or new)):
         if not _same(old, new):
+            if holds_unknown([old, new]):
+                cost = _worse(_not_known(max(worst_of(by_key), worst_within(shape))), cost)
+            elif by_key:
+                cost = _worse(cost, _MALFORMED)
             secret = secret or (shape is not None and holds_secret(shape))
             yield Change(path, old, new, cost.risk, cost.reason, cost.replaces, secret=secret)
         return
@@ -62,10 +67,12 @@ def _differences(shape: Shape | None, edit: Edit, path: Path, cost: Cost, *, sec
         if _same(inner.old, inner.new):
             continue
         if isinstance(shape, Record) and (field := shape.by_json_name.get(key)):
-            worst = _worse(cost, _cost(field, inner))
-            yield from _differences(field.shape, inner, (*path, key), worst, secret=secret or field.secret)
+            keyed = field.costs if any(each.key for each in field.costs) else ()
+            worst = _worse(cost, _cost(field, () if keyed else field.costs, inner))
+            hidden = secret or field.secret
+            yield from _differences(field.shape, inner, (*path, key), worst, secret=hidden, by_key=keyed)
         else:
-            worst = _worse(cost, _UNMODELLED) if isinstance(shape, Record) else cost
+            worst = _worse(cost, _UNMODELLED if isinstance(shape, Record) else _key_cost(by_key, key, inner))
             value = shape.value if isinstance(shape, MapOf) else None
             yield from _differences(value, inner, (*path, Verbatim(key)), worst, secret=secret)
 
@@ -77,22 +84,31 @@ def _worse(outer: Cost, inner: Cost) -> Cost:
     return attrs.evolve(worst, replaces=outer.replaces or inner.replaces)
 
 
-def _cost(field: Field, edit: Edit) -> Cost:
+def _cost(field: Field, costs: tuple[Cost, ...], edit: Edit) -> Cost:
     if holds_unknown([edit.old, edit.new]):
-        if field.immutable:
-            return _MAY_REPLACE
-        whole = edit.old is UNKNOWN or edit.new is UNKNOWN
-        return _NOT_KNOWN if field.costs or (whole and _has_costs(field.shape)) else IN_PLACE
-    cost = IN_PLACE
-    if field.costs and not (_can_judge(field, edit.old) and _can_judge(field, edit.new)):
+        cost = _not_known(worst_of(costs)) if costs else IN_PLACE
+        return _worse(cost, _MAY_REPLACE) if field.immutable else cost
+    if costs and not (_can_judge(field, edit.old) and _can_judge(field, edit.new)):
         cost = _MALFORMED
-    elif field.costs:
-        cost = next((each for each in field.costs if each.when(edit)), IN_PLACE)
+    else:
+        cost = _first(costs, edit)
     return _worse(IMMUTABLE, cost) if field.immutable else cost
 
 
-def _has_costs(shape: Shape) -> bool:
-    return isinstance(shape, Record) and any(f.costs or f.immutable or _has_costs(f.shape) for f in shape.fields)
+def _key_cost(costs: tuple[Cost, ...], key: str, edit: Edit) -> Cost:
+    own = [each for each in costs if each.key == key] or [each for each in costs if each.key is None]
+    return _not_known(worst_of(own)) if own and holds_unknown([edit.old, edit.new]) else _first(own, edit)
+
+
+def _first(costs: Iterable[Cost], edit: Edit) -> Cost:
+    return next((each for each in costs if each.when(edit)), IN_PLACE)
+
+
+def _not_known(worst: Risk) -> Cost:
+    if worst is Risk.SAFE:
+        return Cost(worst, "The new value is not known yet, and any value is safe.")
+    # Only a known value can be refused.
+    return Cost(min(worst, Risk.DATA_LOSS), "The new value is not known yet, so the worst is assumed.")
 
 
 def _can_judge(field: Field, value: Any) -> bool:

@@ -11,7 +11,8 @@ import attrs
 from truing.kinds.broker_topic import BrokerTopicConfig, BrokerTopicSpec
 from truing.kinds.changes import Change, changes
 from truing.kinds.declaration import FIELD_KEY, model
-from truing.kinds.risk import Cost, Edit, Risk
+from truing.kinds.paths import Path
+from truing.kinds.risk import Cost, Edit, Risk, worst_of
 from truing.kinds.unknown import holds_unknown
 from truing.kube.resource import Json
 
@@ -27,8 +28,7 @@ def _one_is_inherited(edit: Edit) -> bool:
 def _setting(costs: tuple[Cost, ...]) -> tuple[Cost, ...]:
     if not costs:
         return ()
-    worst = max(cost.risk for cost in costs)
-    return Cost(worst, f"{_UNREAD}, so the worst is assumed.", _one_is_inherited), *costs
+    return Cost(worst_of(costs), f"{_UNREAD}, so the worst is assumed.", _one_is_inherited), *costs
 
 
 def _count(costs: tuple[Cost, ...]) -> tuple[Cost, ...]:
@@ -77,19 +77,35 @@ InheritingTopicSpec = _without_defaults(
 
 
 def inheriting_changes(old: Json, new: Json, inherited: Json) -> list[Change]:
-    """`changes`, with a setting that one side omits judged by its value in `inherited`, which is a spec's `config`."""
+    """`changes`, with a setting that one side omits judged by its value in `inherited`, which is a spec's `config`.
+
+    `truing.brokers.planning.inherited_settings` gives that, with the keys of `custom`.
+    """
     return [each for change in changes(InheritingTopicSpec, old, new) for each in _judged(change, inherited)]
 
 
 def _judged(change: Change, inherited: Json) -> Iterator[Change]:
-    name = str(change.path[-1])
-    is_inherited = change.path == ("config", name) and name in inherited and None in (change.old, change.new)
-    if not is_inherited or holds_unknown(change.new):
+    value = _inherited_at(change.path, inherited) if None in (change.old, change.new) else None
+    if value is None or holds_unknown([change.old, change.new]):
         yield change
         return
-    old, new = ({"config": {name: inherited[name] if side is None else side}} for side in (change.old, change.new))
+    old, new = (_only(change.path, value if side is None else side) for side in (change.old, change.new))
     if not (found := changes(InheritingTopicSpec, old, new)):
         yield attrs.evolve(change, risk=Risk.SAFE, reason="The value is the cluster's default, so it stays as it is.")
     for each in found:
         side = "old" if change.old is None else "new"
         yield attrs.evolve(each, reason=f"{each.reason} The {side} value is the cluster's default.")
+
+
+def _inherited_at(path: Path, inherited: Json) -> Any:
+    match path:
+        case ("config", "custom", str(key)):
+            return inherited.get("custom", {}).get(key)
+        case ("config", str(name)) if name != "custom":
+            return inherited.get(name)
+    return None
+
+
+def _only(path: Path, value: Any) -> Any:
+    """A spec that holds nothing but `value`."""
+    return {path[0]: _only(path[1:], value)} if path else value

@@ -1,7 +1,7 @@
 """The words in which a field declares what a change to it costs."""
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import attrs
@@ -49,12 +49,20 @@ class Cost:
     """What the edits that `when` picks cost. `reason` is a sentence that holds no value.
 
     `when` is given valid, known values only. `replaces` means that the edit cannot be made in place.
+
+    A map with a cost that has a `key` is judged key by key: `when` is given that key's values, and the costs without a
+    `key` are for the keys that none names.
     """
 
     risk: Risk
     reason: str
     when: Callable[[Edit], bool] = _always
     replaces: bool = False
+    key: str | None = attrs.field(default=None, kw_only=True)
+
+
+def worst_of(costs: Iterable[Cost]) -> Risk:
+    return max((cost.risk for cost in costs), default=Risk.SAFE)
 
 
 def raised(edit: Edit) -> bool:

@@ -12,7 +12,7 @@ import attrs
 
 from truing.kinds.constraints import UNCONSTRAINED, Constraints
 from truing.kinds.declaration import FIELD_KEY, FieldOptions, ModelError, Retired, model_options
-from truing.kinds.risk import Cost
+from truing.kinds.risk import Cost, Risk, worst_of
 from truing.kinds.spelling import to_camel
 
 NO_DEFAULT: Final[Any] = attrs.NOTHING
@@ -100,6 +100,17 @@ def holds_secret(shape: Shape) -> bool:
     if isinstance(shape, ListOf):
         return holds_secret(shape.item)
     return isinstance(shape, MapOf) and holds_secret(shape.value)
+
+
+def _worst_risk(field: Field) -> Risk:
+    return max(worst_of(field.costs), worst_within(field.shape), Risk.CAUTION if field.immutable else Risk.SAFE)
+
+
+def worst_within(shape: Shape | None) -> Risk:
+    """The highest risk that a change to any field within can have. A list is judged whole, by its own field."""
+    if isinstance(shape, Record):
+        return max(map(_worst_risk, shape.fields), default=Risk.SAFE)
+    return worst_within(shape.value) if isinstance(shape, MapOf) else Risk.SAFE
 
 
 def encode(value: Any) -> Any:

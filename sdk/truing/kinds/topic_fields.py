@@ -3,6 +3,7 @@
 import itertools
 from typing import Any, Literal, Unpack
 
+from truing.kinds import topic_settings as settings
 from truing.kinds.constraints import ConstraintKeywords, Rule
 from truing.kinds.declaration import field, model
 from truing.kinds.metadata import Int64
@@ -36,28 +37,25 @@ def replication_factor_field(**bounds: Unpack[_Bounds]) -> Any:
 
 
 def retention_ms_field(doc: str = "", **bounds: Unpack[_Bounds]) -> Any:
-    cost = Cost(Risk.DATA_LOSS, "Messages older than the shorter retention can be deleted.", tightened)
+    cost = Cost(*settings.EXPIRES, tightened)
     return field(default=604_800_000, doc=f"How long a message is kept, in milliseconds{doc}.", cost=cost, **bounds)
 
 
 def retention_bytes_field(**bounds: Unpack[_Bounds]) -> Any:
-    cost = Cost(Risk.DATA_LOSS, "The oldest messages beyond the smaller size can be deleted.", tightened)
+    cost = Cost(*settings.OVERFLOWS, tightened)
     return field(default=-1, doc="How many bytes a partition keeps; -1 is unlimited.", cost=cost, **bounds)
 
 
 def segment_bytes_field(**bounds: Unpack[_Bounds]) -> Any:
-    return field(default=GIB, doc="The size at which a partition starts a new log file.", **bounds)
-
-
-def _discards_more(edit: Edit) -> bool:
-    return not set(edit.new.split(",")) <= set(edit.old.split(","))
+    cost = Cost(*settings.ROLLS, lowered)
+    return field(default=GIB, doc="The size at which a partition starts a new log file.", cost=cost, **bounds)
 
 
 def cleanup_policy_field() -> Any:
     return field(
         default="delete",
         doc="What is discarded: messages past retention (delete), all but each key's latest (compact), or both.",
-        cost=Cost(Risk.DATA_LOSS, "The new policy discards messages that the old one kept.", _discards_more),
+        cost=Cost(*settings.DISCARDS, settings.discards_more),
         canonical=lambda policy: "delete,compact" if policy == "compact,delete" else policy,
     )
 
@@ -67,15 +65,12 @@ def compression_type_field(*, default: Compression) -> Any:
 
 
 def min_insync_replicas_field(**bounds: Unpack[_Bounds]) -> Any:
-    costs = (
-        Cost(Risk.CAUTION, "Writes fail while fewer replicas than the higher minimum are in sync.", raised),
-        Cost(Risk.CAUTION, "A write is acknowledged with fewer copies.", lowered),
-    )
+    costs = Cost(*settings.BLOCKS, raised), Cost(*settings.FEWER_COPIES, lowered)
     return field(default=1, doc="How many replicas must have a write before it is acknowledged.", cost=costs, **bounds)
 
 
 def max_message_bytes_field(**bounds: Unpack[_Bounds]) -> Any:
-    cost = Cost(Risk.CAUTION, "Messages above the lower limit are rejected.", lowered)
+    cost = Cost(*settings.TOO_LARGE, lowered)
     return field(default=MIB, doc="The size of the largest message that the topic accepts.", cost=cost, **bounds)
 
 
@@ -84,19 +79,11 @@ def _has_own_field(key: str, json_name: str) -> Rule:
     return Rule(f"must not set {key}; use `{json_name}`", lambda custom: key not in map(str.lower, custom))
 
 
-def _drops_remote_tier(edit: Edit) -> bool:
-    was, now = ((side or {}).get("remote.storage.enable", "").lower() == "true" for side in (edit.old, edit.new))
-    return was and not now
-
-
 def custom_field(*rules: Rule) -> Any:
     return field(
         factory=dict,
         doc="Further settings, passed to the brokers under these keys.",
-        cost=(
-            Cost(Risk.DATA_LOSS, "Turning tiered storage off deletes the messages that are in it.", _drops_remote_tier),
-            Cost(Risk.CAUTION, "Truing cannot judge what a custom setting does."),
-        ),
+        cost=(*settings.SETTING_COSTS, Cost(Risk.CAUTION, "Truing does not know this setting, so it cannot judge it.")),
         rules=(
             _has_own_field("retention.ms", "retentionMs"),
             _has_own_field("retention.bytes", "retentionBytes"),
@@ -113,7 +100,9 @@ class WriteSettings:
 
     message_timestamp_enabled: bool = field(default=True, doc="Whether each message carries a timestamp.")
     message_timestamp_type: Literal["CreateTime", "LogAppendTime"] = field(
-        default="CreateTime", doc="Whose clock stamps a message: the producer's or the broker's."
+        default="CreateTime",
+        doc="Whose clock stamps a message: the producer's or the broker's.",
+        cost=(Cost(*settings.PRODUCERS_CLOCK, lambda edit: edit.new == "CreateTime"), Cost(*settings.BROKERS_CLOCK)),
     )
     idempotent_writes: bool = field(
         default=True,
@@ -121,7 +110,11 @@ class WriteSettings:
         cost=Cost(Risk.CAUTION, "A retried write may be stored twice.", lowered),
     )
     flush_interval_ms: Int64 = field(
-        default=0, minimum=0, maximum=86_400_000, doc="Milliseconds between flushes to disk; 0 schedules none."
+        default=0,
+        minimum=0,
+        maximum=86_400_000,
+        doc="Milliseconds between flushes to disk; 0 schedules none.",
+        cost=Cost(*settings.UNFLUSHED, lambda edit: edit.old != 0 and (edit.new == 0 or raised(edit))),
     )
 
 

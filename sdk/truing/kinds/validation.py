@@ -1,6 +1,5 @@
 """Checks a JSON value against a model, as the API server would and a little further."""
 
-import difflib
 import json
 import math
 from collections.abc import Iterator
@@ -12,8 +11,10 @@ from truing.kinds.constraints import Constraints
 from truing.kinds.defaults import filled
 from truing.kinds.paths import Path, Verbatim, dotted
 from truing.kinds.patterns import matches
+from truing.kinds.risk import Risk, worst_of
 from truing.kinds.shape import ListOf, MapOf, OneOf, Record, Scalar, Shape, holds_secret, shape_of
 from truing.kinds.spelling import in_python, to_camel
+from truing.kinds.suggestions import meant
 from truing.kinds.unknown import UNKNOWN, holds_unknown
 
 MAX_INTEGER = 2**53 - 1  # 2^53 itself is also what a float makes of 2^53 + 1.
@@ -154,9 +155,9 @@ def unknown_key(record: Record, key: str) -> str:
     for retired in record.retired:
         if retired.json_name == spelled:
             return f"is retired: {retired.instead}"
-    names = {name.lower(): name for name in record.by_json_name}
-    if nearest := difflib.get_close_matches(spelled.lower(), names, n=1):
-        return f"is not a known field; did you mean `{names[nearest[0]]}`?"
+    risky = [field.json_name for field in record.fields if worst_of(field.costs) >= Risk.DATA_LOSS]
+    if name := meant(key, record.by_json_name, risky=risky):
+        return f"is not a known field; did you mean `{name}`?"
     known = ", ".join(f"`{name}`" for name in record.by_json_name)
     return f"is not a known field; the fields are {known}" if known else "is not a known field; this mapping is empty"
 

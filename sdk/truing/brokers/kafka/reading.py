@@ -124,14 +124,15 @@ def _state(layout: Any, entries: dict[str, Any], acls: TopicAcls | Exception, de
     )
     own = _overrides(entries)
     inherited = {
-        key: CAPABILITIES.canonical(key, entries[key].value)
-        for key in CAPABILITIES.config_keys
-        if key in entries and key not in own and key not in THROTTLES and entries[key].value is not None
+        key: CAPABILITIES.canonical(key, entry.value)
+        for key, entry in entries.items()
+        if key not in own and key not in THROTTLES and entry.value is not None
     }
+    config = {key: value for key, value in inherited.items() if key in CAPABILITIES.config_keys} | own
     return TopicState(
         name=layout.name,
         capabilities=CAPABILITIES,
-        copies=(TopicCopy(broker=None, partitions=len(partitions), config=inherited | own, overridden=frozenset(own)),),
+        copies=(TopicCopy(broker=None, partitions=len(partitions), config=config, overridden=frozenset(own)),),
         # While replicas move, a partition lists both the old and the new ones.
         replication_factor=min((len(each.replicas) for each in partitions), default=None),
         partition_states=partitions,

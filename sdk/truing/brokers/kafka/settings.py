@@ -17,14 +17,33 @@ THROTTLES = ("leader.replication.throttled.replicas", "follower.replication.thro
 # The broker settings from which a topic inherits, most binding first, each with its unit.
 _INHERITED_FROM = {
     "cleanup.policy": {"log.cleanup.policy": 1},
+    "compression.gzip.level": {"compression.gzip.level": 1},
+    "compression.lz4.level": {"compression.lz4.level": 1},
     "compression.type": {"compression.type": 1},
+    "compression.zstd.level": {"compression.zstd.level": 1},
+    "delete.retention.ms": {"log.cleaner.delete.retention.ms": 1},
+    "file.delete.delay.ms": {"log.segment.delete.delay.ms": 1},
+    "flush.messages": {"log.flush.interval.messages": 1},
     "flush.ms": {"log.flush.interval.ms": 1, "log.flush.scheduler.interval.ms": 1},
+    "index.interval.bytes": {"log.index.interval.bytes": 1},
+    "local.retention.bytes": {"log.local.retention.bytes": 1},
+    "local.retention.ms": {"log.local.retention.ms": 1},
+    "max.compaction.lag.ms": {"log.cleaner.max.compaction.lag.ms": 1},
     "max.message.bytes": {"message.max.bytes": 1},
+    "message.timestamp.after.max.ms": {"log.message.timestamp.after.max.ms": 1},
+    "message.timestamp.before.max.ms": {"log.message.timestamp.before.max.ms": 1},
     "message.timestamp.type": {"log.message.timestamp.type": 1},
+    "min.cleanable.dirty.ratio": {"log.cleaner.min.cleanable.ratio": 1},
+    "min.compaction.lag.ms": {"log.cleaner.min.compaction.lag.ms": 1},
     "min.insync.replicas": {"min.insync.replicas": 1},
+    "preallocate": {"log.preallocate": 1},
     "retention.bytes": {"log.retention.bytes": 1},
     "retention.ms": {"log.retention.ms": 1, "log.retention.minutes": 60_000, "log.retention.hours": 3_600_000},
     "segment.bytes": {"log.segment.bytes": 1},
+    "segment.index.bytes": {"log.index.size.max.bytes": 1},
+    "segment.jitter.ms": {"log.roll.jitter.ms": 1, "log.roll.jitter.hours": 3_600_000},
+    "segment.ms": {"log.roll.ms": 1, "log.roll.hours": 3_600_000},
+    "unclean.leader.election.enable": {"unclean.leader.election.enable": 1},
 }
 
 
@@ -93,7 +112,7 @@ CAPABILITIES = Capabilities(
 
 
 def inherited_config(broker_settings: Mapping[str, str | None]) -> dict[str, str]:
-    """What a topic that sets nothing gets from a broker with these settings, for the keys that have a field."""
+    """What a topic that sets nothing gets from a broker with these settings."""
     inherited = {}
     for key, sources in _INHERITED_FROM.items():
         for source, unit in sources.items():
