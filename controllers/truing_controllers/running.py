@@ -60,6 +60,7 @@ def build_operator(
         "retry_period": seconds * 2 / 15,
     }
     operator = Operator(
+        name=NAME,
         namespaces=namespaces or None,
         leader_election=LeaderElection(NAME, **lease) if leader_elect and not shards else None,
         sharding=Sharding(NAME, shards, **lease) if shards else None,

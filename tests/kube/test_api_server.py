@@ -68,7 +68,7 @@ async def test_apply_takes_fields_from_another_manager_only_by_force(kube, names
         await kube.apply(CONFIG_MAPS, named(namespace, data={"a": "2"}), force=False)
     assert [cause["field"] for cause in raised.value.causes] == [".data.a"]
     applied = await kube.apply(CONFIG_MAPS, named(namespace, data={"a": "2"}))
-    assert [entry["manager"] for entry in applied["metadata"]["managedFields"]] == ["truing"]
+    assert [entry["manager"] for entry in applied["metadata"]["managedFields"]] == ["truing-client"]
 
 
 async def test_any_text_is_stored_as_it_was_given(kube, namespace):

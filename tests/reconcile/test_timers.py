@@ -14,6 +14,8 @@ from truing.reconcile import Backoff, Controller, Failed, Key, Operator, Progres
 
 
 class StandInClient:
+    field_manager = "stand-in"
+
     def __init__(self, *names):
         self.versions, self.events, self.watches = itertools.count(1), asyncio.Queue(), []
         self.items = [self.make(name) for name in names]

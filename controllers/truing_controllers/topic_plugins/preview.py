@@ -10,6 +10,7 @@ from truing.plugins.host import Result
 from truing.printing import escaped
 from truing.reconcile import Child, Failed, Key, Stalled
 from truing.reconcile.children import FIELDS_ANNOTATION
+from truing_controllers.manifests import NAME
 from truing_controllers.topic_plugins import TOPICS
 from truing_controllers.topic_plugins.steps import TopicSteps
 from truing_controllers.topics import Settings, TopicController
@@ -24,7 +25,7 @@ def dry_run(steps: TopicSteps, namespaces: Sequence[str]) -> Previews:
 
     async def ask() -> Previews:
         async with Client() as client:
-            return await steps.pipeline.preview(client, namespaces=namespaces or None)
+            return await steps.pipeline.preview(client, operator=NAME, namespaces=namespaces or None)
 
     steps.pipeline.attach(TopicController(Settings()).controller)
     return asyncio.run(ask())

@@ -22,6 +22,7 @@ from truing.kube.transport import Transport
 from truing.kube.watching import WatchEvent
 
 PAGE_SIZE = 500
+DEFAULT_MANAGER = "truing-client"  # not the Pulumi provider's, whose fields an apply under its name would remove
 
 _SELECTED_NAMESPACE = re.compile(r"(?:^|(?<!\\),)metadata\.namespace==?([a-z0-9-]+)(?:,|$)")
 
@@ -48,7 +49,7 @@ class Client:
         self,
         connection: Connection | None = None,
         *,
-        field_manager: str = "truing",
+        field_manager: str = DEFAULT_MANAGER,
         transport: Transport | None = None,
         timeout: float | None = 30.0,
         max_connections: int = 32,

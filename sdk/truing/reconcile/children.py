@@ -12,11 +12,10 @@ from truing.kinds import resource_of, to_json
 from truing.kube import Client, Json, NotFound, Resource
 from truing.reconcile.dependencies import Reader
 from truing.reconcile.errors import ChildConflict, ReconcileError
-from truing.reconcile.objects import Entry, Key, controlling_owner, copy_json, version_of
+from truing.reconcile.objects import CONTROLLER_LABEL, Entry, Key, controlling_owner, copy_json, version_of
 from truing.reconcile.store import by_owner
 from truing.reconcile.writer import Writer
 
-CONTROLLER_LABEL = "truing.dev/controller"
 FIELDS_ANNOTATION = "truing.dev/applied-fields"
 
 Identity = tuple[str, str, Key]  # group, kind and key: the same in every version of an API
@@ -121,6 +120,7 @@ class Children:
         key = Key.of(manifest)
         live = await self._writer.client.find(resource, key.name, namespace=key.namespace)
         if live is None:
+            self._writer.client.settle(resource, key)
             return None
         owner = controlling_owner(live)
         if owner and owner["uid"] != self._writer.uid:

@@ -15,6 +15,7 @@ from truing.reconcile.controller import Controller, Watch
 from truing.reconcile.dependencies import Dependencies, Reader
 from truing.reconcile.errors import ReconcileError, Superseded, WatchFailed
 from truing.reconcile.events import Recorder
+from truing.reconcile.managers import ControllerClient, operator_name
 from truing.reconcile.metrics import ControllerMetrics
 from truing.reconcile.objects import Change, Entry, Key, change_of, log
 from truing.reconcile.outcomes import Failed, Outcome
@@ -47,11 +48,14 @@ class Dispatcher:
         pool: Pool,
         metrics: ControllerMetrics,
         *,
+        operator: str | None,
         events: bool,
         fence: Callable[[], None],
         share: Share | None = None,
     ) -> None:
         self.controller, self._pool, self._metrics, self._fence = controller, pool, metrics, fence
+        operator = operator_name(operator, pool.client, controller.reconcile)
+        self._client = ControllerClient(pool.client, operator, controller.name)
         self.loop = asyncio.get_running_loop()
         self.primary = pool.declare(pool.scope(controller.resource, controller.labels, controller.fields))
         self._owned = [pool.declare(pool.scope(resource)) for resource in controller.owns]
@@ -246,7 +250,8 @@ class Dispatcher:
 
     async def _run(self, key: Key, entry: Entry, history: _History, causes: set[Cause]) -> Outcome | None:
         controller, started = self.controller, self.loop.time()
-        reader, writer = Reader(self._pool, self.dependencies, key), Writer(self._pool, self.primary, entry, _no_writes)
+        reader = Reader(self._pool, self.dependencies, key)
+        writer = Writer(self._client, self._pool, self.primary, entry, _no_writes)
         report = Report(controller.status_fields)
         children = Children(controller.name, controller.owns, reader, writer, history.applied)
         context = Context(controller.name, reader, writer, report, self._status, children, self._recorder)

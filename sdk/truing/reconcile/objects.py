@@ -13,6 +13,7 @@ Kind = type | Resource
 Change = tuple[str, str]  # an object's UID, and its new version or DELETED
 
 DELETED = "deleted"
+CONTROLLER_LABEL = "truing.dev/controller"
 
 log = logging.getLogger("truing.reconcile")
 

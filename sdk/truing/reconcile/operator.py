@@ -43,6 +43,7 @@ class Operator:
     def __init__(
         self,
         *controllers: Controller[Any],
+        name: str | None = None,
         client: Client | None = None,
         namespaces: Namespaces = None,
         leader_election: LeaderElection | None = None,
@@ -59,7 +60,9 @@ class Operator:
         require_positive(watch_timeout=watch_timeout, unhealthy_after=unhealthy_after)
         if leader_election and sharding:
             raise ReconcileError("give leader_election or sharding, not both: each shard has its own leader")
-        self.sharding = sharding
+        if name is not None and not (name and name.isprintable()):
+            raise ReconcileError(f"an operator's name is printable text, not {name!r}")
+        self._name, self.sharding = name, sharding
         self.controllers: tuple[Controller[Any], ...] = ()
         self._services: tuple[Service, ...] = ()
         self._client, self._namespaces = client, namespaces_for(namespaces)
@@ -214,6 +217,7 @@ class Operator:
                     each,
                     pool,
                     ControllerMetrics(self._metrics, each.name),
+                    operator=self._name,
                     events=self._events,
                     fence=fence,
                     share=share,

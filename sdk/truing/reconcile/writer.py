@@ -2,8 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
-from truing.kube import Client, Conflict, Json, NotFound, Resource
+from truing.kube import Conflict, Json, NotFound, Resource
 from truing.reconcile.errors import ObjectGone, ReconcileError
+from truing.reconcile.managers import ControllerClient
 from truing.reconcile.objects import DELETED, Change, Entry, Key, qualified, version_of
 from truing.reconcile.pool import Pool
 from truing.reconcile.replica import Replica
@@ -12,18 +13,16 @@ _ATTEMPTS = 8
 
 
 class Writer:
-    def __init__(self, pool: Pool, replica: Replica, entry: Entry, fence: Callable[[], None]) -> None:
-        self._pool, self._store, self.fence = pool, replica.store, fence
+    def __init__(
+        self, client: ControllerClient, pool: Pool, replica: Replica, entry: Entry, fence: Callable[[], None]
+    ) -> None:
+        self.client, self._pool, self._store, self.fence = client, pool, replica.store, fence
         self.resource = replica.scope.resource
         self.key = Key.of(entry.raw)
         self.uid: str = entry.raw["metadata"].get("uid", "")
         self._last_known = entry.raw
         self.written: set[Change] = set()
         self.bookkeeping: set[Change] = set()
-
-    @property
-    def client(self) -> Client:
-        return self._pool.client
 
     @property
     def latest(self) -> Json:

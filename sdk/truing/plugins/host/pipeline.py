@@ -31,6 +31,7 @@ from truing.reconcile import (
     Stop,
     WatchFailed,
 )
+from truing.reconcile.managers import operator_name
 from truing.reconcile.replica import Namespaces
 
 CONDITION = "StepsApplied"
@@ -128,12 +129,14 @@ class Pipeline:
         self,
         client: Client,
         *,
+        operator: str | None = None,
         namespaces: Namespaces = None,
         derived: Callable[[Any], Iterable[Any]] = lambda _: (),
     ) -> dict[Key, Result | Failed | Stalled]:
         """Starts the plugins, and dry-runs the steps once for each of the controller's objects. Nothing is written.
 
-        `derived(obj)` gives the controller's own children, if it has any.
+        `derived(obj)` gives the controller's own children, if it has any. `operator` is the `Operator`'s name, if it
+        has one: the dry run asks as the same field manager.
         """
         if not self._controllers:
             raise PluginError("a pipeline must be attached to its controller before a preview")
@@ -144,8 +147,11 @@ class Pipeline:
 
         options: Json = {"name": main.name, "labels": main.labels, "fields": main.fields, "owns": main.owns}
         rehearsal = Controller(main.kind, rehearse, conditions=False, **options)
+        name = operator_name(operator, client, main.reconcile)
         async with self.started():
-            outcomes = await Operator(rehearsal, client=client, namespaces=namespaces, events=False).run_once()
+            outcomes = await Operator(
+                rehearsal, name=name, client=client, namespaces=namespaces, events=False
+            ).run_once()
         return {
             key: outcome if isinstance(outcome, Failed | Stalled) else results[key]
             for key, outcome in outcomes[main.name].items()
