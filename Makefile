@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Each worker runs its own API server.
 WORKERS ?= 2
 
-.PHONY: install demo test lint generate benchmarks faults
+.PHONY: install demo test test-quick lint generate benchmarks faults
 
 # pip compiles nothing of an editable install, and each Pulumi command starts two more Pythons.
 install: .venv/.installed
@@ -21,6 +21,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+
+test-quick: install
+	$(BIN)/pytest --numprocesses $(WORKERS) --quick $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.quick_tier"]
+
 settings.register_profile(
     "truing", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

@@ -21,7 +21,7 @@ def stand_in():
         yield lambda **options: stack.enter_context(StandInBroker(**options))
 
 
-@pytest.fixture(params=["stand-in", "rivvend"])
+@pytest.fixture(params=["stand-in", pytest.param("rivvend", marks=pytest.mark.server)])
 def start(request, stand_in, tmp_path):
     """Starts brokers of each kind in turn."""
     if request.param == "stand-in":

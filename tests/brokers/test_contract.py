@@ -302,6 +302,7 @@ UNREADABLE = ["00000006 00 00000001 63", "00000008 00 00000001 0b0561", "0000000
 
 
 @pytest.mark.parametrize("start", ["rivvend"], indirect=True)
+@pytest.mark.server
 def test_the_stand_in_answers_word_for_word_as_the_real_broker(start):
     data = b"".join(codec.encode(request, n) for n, request in enumerate(SCRIPT, 1))
     data += bytes.fromhex("".join(UNREADABLE))

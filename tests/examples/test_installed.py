@@ -37,6 +37,7 @@ def test_the_wheel_is_typed_and_asks_pulumi_for_no_download(wheel):
     assert "pulumi_truing/pulumi-plugin.json" in names
 
 
+@pytest.mark.server
 def test_the_installed_wheel_runs_the_demo(wheel, tmp_path):
     environment = tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", environment)

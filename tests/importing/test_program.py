@@ -156,6 +156,7 @@ def test_any_text_stays_text(key, value):
     assert declared(program)["Topic", "orders"]["config"] == {"custom": {key: value}}
 
 
+@pytest.mark.slow
 def test_programs_pass_ruff_and_strict_mypy(tmp_path):
     names = ["2024", "class", "a.b", "a-b", "x" * 253, "x" * 252]
     awkward = [topic(metadata={"annotations": {f"a{index}": text for index, text in enumerate(AWKWARD)}})]

@@ -27,6 +27,7 @@ asyncio.run(main())
 
 
 @pytest.mark.skipif(bool(missing_for_kafka()), reason=str(missing_for_kafka()))
+@pytest.mark.server
 def test_the_example_imports_the_sandboxs_kafka_unchanged_and_none_is_left_afterwards():
     example = ROOT / "examples" / "kafka-import" / "run.sh"
     argv = [sys.executable, "-m", "truing_cli", "sandbox", "run", "--kafka=1", "--no-operator", "--"]

@@ -57,6 +57,7 @@ def test_every_check_that_no_crd_makes_is_listed_as_a_difference():
     assert [message for message in messages if message not in page] == []
 
 
+@pytest.mark.server
 def test_pulumi_accepts_the_package_schema(tmp_path):
     env = {**os.environ, "PULUMI_HOME": str(tmp_path), "PULUMI_SKIP_UPDATE_CHECK": "true"}
     command = [program("pulumi"), "schema", "check", ROOT / "schema.json"]
@@ -125,6 +126,7 @@ MISTAKES = {
 }
 
 
+@pytest.mark.slow
 def test_mypy_accepts_a_right_program_and_rejects_each_mistake(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM + "\n".join(MISTAKES) + "\n")
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "program.py"]

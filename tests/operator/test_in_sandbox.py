@@ -148,6 +148,7 @@ def test_an_operator_that_is_too_slow_to_stop_is_killed_and_reported(operated, m
     operated.operator.start()
 
 
+@pytest.mark.server
 def test_with_only_some_crds_the_sandbox_runs_the_controllers_that_they_allow_and_says_so():
     crds = ["--crds", upstream("rivven/crds"), "--crds", upstream("gitops-reverser/august/crds")]
     script = "sed s/my-rivven-cluster/main/ $0 | kubectl apply -f - && "

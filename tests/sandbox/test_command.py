@@ -32,6 +32,7 @@ def invoke(*args, env=None):
     return CliRunner().invoke(main, ["sandbox", *args], env=env)
 
 
+@pytest.mark.server
 def test_run_gives_the_command_its_streams_and_crds_and_passes_sigterm_on(private_env, tmp_path):
     folders = []
     for name in ("a", "b"):
@@ -56,6 +57,7 @@ def test_run_gives_the_command_its_streams_and_crds_and_passes_sigterm_on(privat
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.server
 def test_a_signal_during_start_up_leaves_nothing(private_env, number):
     with subprocess.Popen([*SANDBOX, "run", "--", "true"], env=private_env, **PIPES) as owner:
         eventually(lambda: "kube-apiserver" in descendants(owner.pid).values())
@@ -67,6 +69,7 @@ def test_a_signal_during_start_up_leaves_nothing(private_env, number):
     assert temporary_files(private_env) == []
 
 
+@pytest.mark.server
 def test_sigkill_while_the_command_runs_leaves_nothing(private_env):
     real = ["--real-brokers"] if find_rivvend() else []
     argv = [*SANDBOX, "run", *real, "--", "sh", "-c", "echo running; exec sleep 600"]
@@ -87,6 +90,7 @@ sys.exit(12 if signal.sigtimedwait({signal.SIGINT}, 0.5) else 11)
 """
 
 
+@pytest.mark.server
 def test_on_a_terminal_the_command_reads_the_keyboard_and_gets_one_ctrl_c(private_env):
     keyboard, terminal = pty.openpty()
     argv = ["setsid", "--ctty", *SANDBOX, "run", "--", "python", "-c", COUNT_INTERRUPTS]
@@ -118,6 +122,7 @@ def test_a_mistake_gets_one_message(private_env, args, message):
     assert message in result.stderr
 
 
+@pytest.mark.server
 def test_the_documented_background_session_works(private_env, tmp_path):
     up, *use, down = blocks("docs/sandbox.md", "sh")[1].splitlines()
     env = private_env | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.defpath}
