@@ -17,6 +17,8 @@ from truing_controllers.mirror.remote import Address, Remote
 from truing_controllers.mirror.repository import File, Repository
 from truing_controllers.mirror.yaml_writing import dump
 
+pytestmark = pytest.mark.slow
+
 APP = "live/shop/configmaps/app.yaml"
 THEIRS = "apiVersion: apps/v1   # theirs\nkind: Deployment\nmetadata: {name: web, namespace: shop}\n"
 
