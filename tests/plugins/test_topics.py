@@ -13,13 +13,13 @@ from tests.plugins.gadgets import FOLDER, LIMITS, step
 from tests.reconcile.widgets import Namespace, condition
 from tests.topics.conftest import either_sandbox, new_broker, upstream_sandbox, world  # noqa: F401
 from tests.topics.world import NEVER
+from truing.brokers.ownership import TOPICS
 from truing.kube import CONFIG_MAPS, Client, Forbidden
 from truing.reconcile import Key, Operator
 from truing.testing.waiting import async_eventually
 from truing_cli.main import main
 from truing_controllers.topic_plugins.steps import TopicSteps
 from truing_controllers.topics import Settings, TopicController
-from truing_controllers.topics.claims import TOPICS
 
 EXAMPLE = ROOT / "examples/plugins/steps.yaml"
 on_our_crds = pytest.mark.parametrize("either_sandbox", ["sandbox"], indirect=True)

@@ -3,9 +3,8 @@ import asyncio
 import pytest
 
 from tests.topics.world import condition
-from truing.reconcile import Key
+from truing.brokers.ownership import FINALIZER, Claim, ClusterKey, claim_of, outranks
 from truing.testing.waiting import async_eventually
-from truing_controllers.topics.claims import FINALIZER, Claim, claim_of, outranks
 from truing_controllers.topics.clusters import CLUSTERS
 
 GREEDY = {"partitions": 9, "config": {"cleanupPolicy": "compact"}}
@@ -121,7 +120,7 @@ def topic(namespace, second, claim=None):
 
 
 def test_age_decides_then_an_existing_claim_then_the_namespace():
-    claim = Claim(Key("shop", "main"))
+    claim = Claim(ClusterKey("shop", "main"))
     for winner, loser in [
         (topic("z", 1), topic("a", 2, claim)),
         (topic("z", 1, claim), topic("a", 1)),
@@ -132,6 +131,6 @@ def test_age_decides_then_an_existing_claim_then_the_namespace():
 
 
 def test_a_claim_on_the_most_and_longest_addresses_fits_a_condition_and_reads_back():
-    claim = Claim.on(Key("n" * 63, "c" * 253), [f"{n:0>294}:65535" for n in range(1000)])
+    claim = Claim.on(ClusterKey("n" * 63, "c" * 253), [f"{n:0>294}:65535" for n in range(1000)])
     assert len(str(claim)) < 4096
     assert claim_of(topic("a", 1, claim)) == claim

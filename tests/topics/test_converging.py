@@ -6,12 +6,12 @@ import yaml
 from tests.docs_code import blocks
 from tests.topics.world import condition
 from tests.upstream_data import upstream
+from truing.brokers.ownership import FINALIZER, TOPICS
 from truing.brokers.rivven import messages as wire
 from truing.kube import SECRETS
 from truing.reconcile import Key
 from truing.testing.broker import StandInBroker
 from truing.testing.certificates import CertificateAuthority
-from truing_controllers.topics.claims import FINALIZER, TOPICS
 
 
 async def test_a_topic_is_created_grown_configured_and_deleted_on_every_broker(world):

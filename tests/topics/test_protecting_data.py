@@ -4,9 +4,9 @@ import json
 import pytest
 
 from tests.topics.world import condition
+from truing.brokers.ownership import FINALIZER, TOPICS
 from truing.kube import Response
 from truing.testing.waiting import async_eventually
-from truing_controllers.topics.claims import FINALIZER, TOPICS
 from truing_controllers.topics.clusters import CLUSTERS
 
 

@@ -4,13 +4,13 @@ import contextlib
 
 from tests.reconcile.tap import Tap
 from truing.brokers import BrokerAccess, connect
+from truing.brokers.ownership import TOPICS, condition_of
 from truing.brokers.planning import plan_topic, wanted_topic
 from truing.kube import EVENTS, Client, Connection, Forbidden
 from truing.reconcile import Key, Operator
 from truing.testing.waiting import async_eventually
 from truing_controllers.manifests import manifests
 from truing_controllers.topics import Settings, TopicController
-from truing_controllers.topics.claims import TOPICS, condition_of
 from truing_controllers.topics.clusters import CLUSTERS
 
 NEVER = 3600  # An interval that no test outlasts, so that whatever happens was woken.

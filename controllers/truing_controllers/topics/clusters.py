@@ -9,6 +9,7 @@ import attrs
 
 from truing.brokers import BrokerAccess, ClusterClient, connect
 from truing.brokers.locating import CLIENT_SECRET, access_for
+from truing.brokers.ownership import ClusterKey
 from truing.kinds import RivvenCluster, resource_of
 from truing.kube import SECRETS, Json
 from truing.reconcile import Context, Key
@@ -16,7 +17,7 @@ from truing.reconcile import Context, Key
 CLUSTERS = resource_of(RivvenCluster)
 
 
-async def read_cluster(ctx: Context, key: Key) -> Json | None:
+async def read_cluster(ctx: Context, key: ClusterKey) -> Json | None:
     """From the cache, so None does not prove that it is gone. A change to it wakes the topic."""
     return await ctx.get(CLUSTERS, key.name, namespace=key.namespace, when=_may_reach_differently)
 

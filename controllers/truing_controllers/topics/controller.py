@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import attrs
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from truing.brokers.ownership import FINALIZER, TOPICS, claim_of, cluster_of
 from truing.errors import TruingError
 from truing.kube import Json
 from truing.reconcile import (
@@ -23,7 +24,6 @@ from truing.reconcile import (
     generation_changed,
     labels_changed,
 )
-from truing_controllers.topics.claims import FINALIZER, TOPICS, claim_of, cluster_of
 from truing_controllers.topics.clusters import CLUSTERS, Connections
 from truing_controllers.topics.reconciler import Reconciler
 from truing_controllers.topics.status import summarize
@@ -100,7 +100,7 @@ class TopicController:
             operator.add(*pipeline.attach(self.controller), services=[self.service, pipeline.serve])
 
     async def _reconcile(self, topic: Json, ctx: Context) -> Outcome:
-        """The topic comes first: no plugin holds it back, and nothing is derived from a rival's."""
+        """The topic comes first: no plugin holds it back, and nothing is derived from another object's."""
         outcome = await self._reconciler.reconcile(topic, ctx)
         if self._steps is None:
             for type in _CONDITIONS_OF_STEPS:
@@ -124,7 +124,7 @@ class TopicController:
 
 
 async def _topic_name(_: Json, ctx: Context) -> str:
-    """Not the cluster too: two RivvenClusters can be the same brokers, and all rivals for a topic share its name."""
+    """Not the cluster too: two RivvenClusters can be the same brokers, and all who want a topic share its name."""
     return ctx.key.name
 
 

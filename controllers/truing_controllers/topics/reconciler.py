@@ -7,15 +7,15 @@ from collections.abc import Awaitable, Callable
 
 from truing.brokers import BrokerAccess, BrokerError, ClusterClient, TopicPlan
 from truing.brokers.locating import endpoints
+from truing.brokers.ownership import CLAIMED, FINALIZER, TOPICS, Claim, claim_of, referenced_cluster
 from truing.brokers.planning import plan_topic
 from truing.brokers.steps import Create, SetConfig, SetPartitions
+from truing.brokers.topic_spec import problems_of, wanted_by
 from truing.kube import Forbidden, Json
 from truing.reconcile import Context, Failed, Key, Outcome, Progressing, Ready, Stalled, Stop, WatchFailed
 from truing_controllers.topics import status
-from truing_controllers.topics.claims import CLAIMED, FINALIZER, TOPICS, Claim, claim_of, referenced_cluster
 from truing_controllers.topics.clusters import CLUSTERS, Connections, read_cluster
-from truing_controllers.topics.rivals import find_winner
-from truing_controllers.topics.spec import problems_of, wanted_by
+from truing_controllers.topics.conflicts import find_winner
 
 _LET_GO = "To remove the object and leave the topic, set spec.deleteOnRemove to false"
 _REPAIRS = {Create: "re-created it", SetPartitions: "added partitions", SetConfig: "restored its config"}

@@ -1,12 +1,12 @@
 """What a RivvenTopic's status says. Each function adds to the run's report, which is written once, at its end."""
 
 from truing.brokers import Capabilities, TopicState
+from truing.brokers.ownership import condition_of
 from truing.brokers.planning import unenforced
+from truing.brokers.topic_spec import as_given
 from truing.kube import Json
 from truing.reconcile import Context, Failed, Outcome, Progressing, Ready, Stalled
 from truing.reconcile.status import timestamp
-from truing_controllers.topics.claims import condition_of
-from truing_controllers.topics.spec import as_given
 
 _PHASES = {Ready: "Ready", Progressing: "Pending", Stalled: "Failed", Failed: "Error"}
 _CONDITIONS = {"config": "ConfigApplied", "acls": "ACLsApplied", "replicationFactor": "ReplicationApplied"}

@@ -7,9 +7,9 @@ import json
 import yaml
 
 from tests.faults.campaign.witness import as_held, as_wanted, is_ready
+from truing.brokers.ownership import TOPICS
 from truing.kinds import GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule, resource_of
 from truing.kube import CONFIG_MAPS
-from truing_controllers.topics.claims import TOPICS
 from truing_provider.lifecycle import stored
 
 _MIRROR_KINDS = (GitProvider, GitBranch, KubeProvider, GitTarget, WatchRule)

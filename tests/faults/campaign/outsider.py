@@ -7,9 +7,9 @@ import itertools
 
 from tests.faults.campaign.schedule import HOUR
 from truing.brokers import BrokerError
+from truing.brokers.ownership import TOPICS, claim_of
 from truing.brokers.planning import plan_topic, wanted_topic
 from truing.kube import CONFIG_MAPS, NotFound
-from truing_controllers.topics.claims import TOPICS, claim_of
 
 
 class Outsider:

@@ -5,8 +5,8 @@ import contextlib
 import re
 
 from tests.faults.campaign.stage import ANCHOR
+from truing.brokers.ownership import TOPICS, condition_of
 from truing.kinds import GitBranch, GitTarget, WatchRule, resource_of
-from truing_controllers.topics.claims import TOPICS, condition_of
 
 
 def is_ready(obj):
