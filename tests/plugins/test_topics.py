@@ -13,7 +13,7 @@ from tests.plugins.gadgets import FOLDER, LIMITS, step
 from tests.reconcile.widgets import Namespace, condition
 from tests.topics.conftest import either_sandbox, new_broker, upstream_sandbox, world  # noqa: F401
 from tests.topics.world import NEVER
-from truing.brokers.ownership import TOPICS
+from truing.brokers.ownership import OWNER, TOPICS
 from truing.kube import CONFIG_MAPS, Client, Forbidden
 from truing.reconcile import Key, Operator
 from truing.testing.waiting import async_eventually
@@ -118,6 +118,17 @@ async def test_dead_letters_outlast_a_failure_a_removed_step_and_their_owner(sho
         await shop.gone(dead_letters)
     assert [each.topic for each in shop.deletions] == ["orders"] * len(shop.brokers)
     assert await shop.messages("orders-dlq") == [b"undeliverable"]
+
+
+@on_our_crds
+async def test_a_declared_topic_that_goes_without_a_permit_keeps_its_dead_letters(shop):
+    async with operating(shop, step("truing.dead-letter")):
+        orders = await shop.declare(marks={OWNER: "a resource of some stack"})
+        await shop.reaches(orders, "Ready")
+        await shop.direct.publish("orders-dlq", b"undeliverable")
+        await shop.remove(orders)
+        await shop.gone(Key(shop.here, "orders-dlq"))
+    assert (await shop.messages("orders-dlq"), shop.deletions) == ([b"undeliverable"], [])
 
 
 @on_our_crds

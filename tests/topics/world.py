@@ -89,8 +89,9 @@ class World:
         status = {"readyReplicas": len(addresses), **listed}
         await self.kube.patch(CLUSTERS, name, {"status": status}, namespace=metadata["namespace"], subresource="status")
 
-    async def declare(self, name="orders", *, namespace=None, cluster="main", finalizers=(), **spec):
+    async def declare(self, name="orders", *, namespace=None, cluster="main", finalizers=(), marks=None, **spec):
         metadata = {"name": name, "namespace": namespace or self.here, "finalizers": list(finalizers)}
+        metadata["annotations"] = marks or {}
         spec = {"clusterRef": {"name": cluster, "namespace": self.here}, **spec}
         return Key.of(await self.kube.create(TOPICS, {"metadata": metadata, "spec": spec}))
 
@@ -107,6 +108,9 @@ class World:
 
     async def edit(self, key, **spec):
         await self.kube.patch(TOPICS, key.name, {"spec": spec}, namespace=key.namespace)
+
+    async def annotate(self, key, marks):
+        await self.kube.patch(TOPICS, key.name, {"metadata": {"annotations": marks}}, namespace=key.namespace)
 
     async def write_status(self, key, **status):
         await self.kube.patch(TOPICS, key.name, {"status": status}, namespace=key.namespace, subresource="status")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from truing.brokers import InvalidAccess
 from truing.brokers.locating import endpoints
-from truing.brokers.ownership import TOPICS, claim_of, cluster_of, competes, one_spelling, outranks
+from truing.brokers.ownership import TOPICS, claim_of, cluster_of, competes, is_protected, one_spelling, outranks
 from truing.brokers.topic_spec import problems_of
 from truing.kube import Json
 from truing.reconcile import Context, Index, Key, WatchFailed
@@ -14,27 +14,28 @@ from truing_controllers.topics.clusters import read_cluster
 _BY_NAME: Index[Json] = Index(TOPICS, lambda topic: (topic["metadata"]["name"],))
 
 
-async def find_winner(ctx: Context, topic: Json, brokers: Iterable[str], *, confirm: bool = False) -> Key | None:
+async def find_winner(ctx: Context, topic: Json, brokers: Iterable[str], *, confirm: bool = False) -> Json | None:
     """The object that outranks `topic` on its cluster or on any of these brokers.
 
     With `confirm`, each candidate is read from the API server, since the cache may lack its newest claim.
     """
     metadata = topic["metadata"]
     namesakes = await ctx.lookup(_BY_NAME, metadata["name"], when=functools.partial(_standing_changed, metadata["uid"]))
-    namesakes.sort(key=lambda each: each["metadata"]["creationTimestamp"])
+    namesakes.sort(key=lambda each: (not is_protected(each), each["metadata"]["creationTimestamp"]))
     for cached in namesakes:
         if cached["metadata"]["uid"] == metadata["uid"] or not await _shares_brokers(ctx, cached, topic, brokers):
             continue
         key = Key.of(cached)
         other = await ctx.get(TOPICS, key.name, namespace=key.namespace, watch="none") if confirm else cached
         if other and competes(other) and outranks(other, topic):
-            return key
+            return other
     return None
 
 
 def _standing_changed(own_uid: str, old: Json, new: Json) -> bool:
     def standing(topic: Json) -> object:
-        return topic["metadata"]["generation"], topic["metadata"].get("finalizers"), claim_of(topic)
+        metadata = topic["metadata"]
+        return metadata["generation"], metadata.get("finalizers"), claim_of(topic), is_protected(topic)
 
     return new["metadata"]["uid"] != own_uid and standing(old) != standing(new)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import attrs
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from truing.brokers.ownership import FINALIZER, TOPICS, claim_of, cluster_of
+from truing.brokers.ownership import FINALIZER, TOPICS, ClusterKey, claim_of, cluster_of, is_deleting, may_delete
 from truing.errors import TruingError
 from truing.kube import Json
 from truing.reconcile import (
@@ -81,7 +81,7 @@ class TopicController:
             finalizer=FINALIZER,
             when=any_of(generation_changed, annotations_changed, *([labels_changed] if steps else [])),
             concurrency=_RUNS,
-            group_by=cluster_of,
+            group_by=_cluster_asked,
             group_concurrency=_RUNS_PER_CLUSTER,
             resync=settings.resync,
             backoff=Backoff.fixed(settings.retry),
@@ -121,6 +121,11 @@ class TopicController:
             await self._connections.keep()
         finally:
             operator.registry.unregister(self._metrics.registry)
+
+
+def _cluster_asked(topic: Json) -> ClusterKey | None:
+    """An object that leaves its topic asks no broker, so it does not queue behind the runs of a hung cluster."""
+    return None if is_deleting(topic) and not may_delete(topic, empty=True) else cluster_of(topic)
 
 
 async def _topic_name(_: Json, ctx: Context) -> str:

@@ -7,7 +7,22 @@ from collections.abc import Awaitable, Callable
 
 from truing.brokers import BrokerAccess, BrokerError, ClusterClient, TopicPlan
 from truing.brokers.locating import endpoints
-from truing.brokers.ownership import CLAIMED, FINALIZER, TOPICS, Claim, claim_of, referenced_cluster
+from truing.brokers.ownership import (
+    ADOPT,
+    ADOPTION_REQUIRED,
+    CLAIMED,
+    FINALIZER,
+    MAY_DELETE,
+    PROTECTED,
+    TOPICS,
+    Claim,
+    claim_of,
+    is_protected,
+    may_delete,
+    may_take_existing,
+    referenced_cluster,
+    requires_adoption,
+)
 from truing.brokers.planning import plan_topic
 from truing.brokers.steps import Create, SetConfig, SetPartitions
 from truing.brokers.topic_spec import problems_of, wanted_by
@@ -52,7 +67,7 @@ class Reconciler:
             return Progressing("ClusterNotFound", f"there is no RivvenCluster {key}", requeue_after=self._retry)
         if not (brokers := endpoints(cluster)):
             return Progressing("NoReadyBrokers", f"RivvenCluster {key} has no ready broker", requeue_after=self._retry)
-        _yield_to(await find_winner(ctx, topic, brokers), ctx)
+        _yield_to(await find_winner(ctx, topic, brokers), topic, ctx)
         access = await self._connections.access_to(ctx, cluster)
         with self._connections.client_for(access) as client:
             return await self._bring_into_line(topic, ctx, access, client)
@@ -60,6 +75,9 @@ class Reconciler:
     async def _bring_into_line(self, topic: Json, ctx: Context, access: BrokerAccess, client: ClusterClient) -> Outcome:
         wanted = wanted_by(topic)
         state = await client.describe(wanted.name)
+        if state and not may_take_existing(topic):
+            status.report_observed(ctx, state)
+            return _refuse_existing(topic, ctx)
         plan = plan_topic(wanted, state, client.capabilities)
         if plan.refusal:
             status.report_observed(ctx, state)
@@ -87,7 +105,7 @@ class Reconciler:
             return
         # Two objects of one second must not both find that the other has no claim yet.
         async with self._claiming.setdefault(ctx.key.name, asyncio.Lock()):
-            _yield_to(await find_winner(ctx, topic, access.brokers, confirm=True), ctx)
+            _yield_to(await find_winner(ctx, topic, access.brokers, confirm=True), topic, ctx)
             ctx.set_condition(CLAIMED, True, "Owner", claim)
             try:
                 await ctx.write_status()
@@ -104,6 +122,8 @@ class Reconciler:
         let_go = FINALIZER not in live["metadata"].get("finalizers", ()) or not live["spec"].get("deleteOnRemove", True)
         if claim is None or let_go:
             return Ready()
+        if not may_delete(live, empty=True):
+            return await _leave(ctx, f"Pulumi declared it, and the annotation {MAY_DELETE} does not name this object")
         if problems_of(live):
             return await _leave(ctx, "the spec is not valid")
         with contextlib.suppress(WatchFailed):
@@ -112,8 +132,13 @@ class Reconciler:
         if cluster is None:
             return await _leave(ctx, f"RivvenCluster {claim.cluster} is gone")
         if winner := await find_winner(ctx, live, endpoints(cluster), confirm=True):
-            return await _leave(ctx, f"it belongs to RivvenTopic {winner}")
+            return await _leave(ctx, f"it belongs to RivvenTopic {Key.of(winner)}")
         with self._connections.client_for(await self._connections.access_to(ctx, cluster)) as client:
+            if is_protected(live):
+                await client.describe(ctx.key.name)  # A permit may be withdrawn while a slow broker keeps us waiting.
+                await _confirm_permit(live, ctx)
+            if not may_delete(live, empty=False) and (count := await client.count_messages(ctx.key.name)):
+                return await _leave(ctx, f"only an empty topic may be deleted, and its message count is {count}")
             ctx.ensure_leading()
             await client.delete(ctx.key.name)
         ctx.log.info("deleted the topic from RivvenCluster %s", claim.cluster)
@@ -123,6 +148,8 @@ class Reconciler:
 async def _reported(work: Callable[[Json, Context], Awaitable[Outcome]], topic: Json, ctx: Context) -> Outcome:
     if claim := claim_of(topic):  # One that follows from upstream's status is kept, however this run ends.
         ctx.set_condition(CLAIMED, True, "Owner", str(claim))
+    if is_protected(topic):
+        ctx.set_condition(PROTECTED, True, "DeclaredByPulumi", f"the topic is deleted only by a permit in {MAY_DELETE}")
     try:
         outcome = await work(topic, ctx)
     except Stop as stop:
@@ -149,10 +176,34 @@ async def _confirm_current(topic: Json, ctx: Context) -> None:
         raise Stop(Progressing("SpecChanged", "a newer spec is about to be applied", requeue_after=1))
 
 
-def _yield_to(winner: Key | None, ctx: Context) -> None:
+async def _confirm_permit(topic: Json, ctx: Context) -> None:
+    def terms(each: Json) -> object:
+        return each["metadata"]["uid"], each["metadata"]["generation"], each["metadata"].get("annotations")
+
+    live = await ctx.get(TOPICS, ctx.key.name, watch="none")
+    if live is None or terms(live) != terms(topic):
+        raise Stop(Progressing("SpecChanged", "the object changed while its deletion was prepared", requeue_after=1))
+
+
+def _refuse_existing(topic: Json, ctx: Context) -> Outcome:
+    annotate = f'set the annotation {ADOPT} to "true"'
+    if is_protected(topic):
+        message = f"the topic already exists on the brokers. To take it over, pass adopt=True, or {annotate}"
+    else:
+        message = (
+            f"an object that Pulumi declared has left this topic on the brokers. To take it over, {annotate}; "
+            "this object's config and deleteOnRemove then apply to its messages"
+        )
+    ctx.set_condition(CLAIMED, False, ADOPTION_REQUIRED, message)
+    return Stalled("TopicExists", message)
+
+
+def _yield_to(winner: Json | None, topic: Json, ctx: Context) -> None:
     if winner:
-        message = f"the older RivvenTopic {winner} claims this topic on the same brokers; deleting this one is safe"
-        ctx.set_condition(CLAIMED, False, "TopicConflict", message)
+        message = f"RivvenTopic {Key.of(winner)} claims this topic on the same brokers; deleting this one is safe"
+        # The reason outlasts the winner, so that a topic which it leaves does not pass to this object unasked.
+        guarded = is_protected(winner) or requires_adoption(topic)
+        ctx.set_condition(CLAIMED, False, ADOPTION_REQUIRED if guarded else "TopicConflict", message)
         status.report_outranked(ctx)
         raise Stop(Stalled("TopicConflict", message))
 

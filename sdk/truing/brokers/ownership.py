@@ -19,6 +19,9 @@ from truing.kube import Json
 TOPICS = resource_of(RivvenTopic)
 FINALIZER = "rivven.hupe1980.github.io/topic-finalizer"
 CLAIMED = "Claimed"
+PROTECTED = "Protected"
+ADOPTION_REQUIRED = "AdoptionRequired"
+OWNER = "truing.dev/owner"
 ADOPT = "truing.dev/adopt"
 MAY_DELETE = "truing.dev/may-delete"
 
@@ -102,6 +105,20 @@ def is_deleting(topic: Json) -> bool:
     return bool(topic["metadata"].get("deletionTimestamp"))
 
 
+def is_protected(topic: Json) -> bool:
+    """Whether Pulumi declared it. The condition remembers that when `kubectl replace` drops the annotation."""
+    return _annotation(topic, OWNER) is not None or condition_of(topic, PROTECTED).get("status") == "True"
+
+
+def requires_adoption(topic: Json) -> bool:
+    """Whether it needs ADOPT to claim a topic that exists: Pulumi declared it, or an object that it has lost to."""
+    return is_protected(topic) or condition_of(topic, CLAIMED).get("reason") == ADOPTION_REQUIRED
+
+
+def may_take_existing(topic: Json) -> bool:
+    return claim_of(topic) is not None or not requires_adoption(topic) or _annotation(topic, ADOPT) == "true"
+
+
 def competes(topic: Json) -> bool:
     """An owner does until its cleanup is done. Any other does while it could become the owner."""
     if is_deleting(topic):
@@ -110,7 +127,13 @@ def competes(topic: Json) -> bool:
 
 
 def outranks(one: Json, other: Json) -> bool:
-    """The older wins. Timestamps are whole seconds, so among equals the first to claim does, then the namespace."""
+    """An owner that Pulumi declared wins, or else the older.
+
+    Timestamps are whole seconds, so among equals the first to claim does, then the namespace.
+    """
+    protected = [is_protected(each) and claim_of(each) is not None for each in (one, other)]
+    if protected[0] != protected[1]:
+        return protected[0]
     ages = one["metadata"]["creationTimestamp"], other["metadata"]["creationTimestamp"]
     if ages[0] != ages[1]:
         return bool(ages[0] < ages[1])
@@ -128,3 +151,15 @@ def one_spelling(address: str) -> str:
 def deletion_permit(uid: str, *, only_if_empty: bool) -> str:
     """The value of MAY_DELETE. It names the object, so a copy of the manifest permits nothing."""
     return f"{uid},if-empty" if only_if_empty else uid
+
+
+def may_delete(topic: Json, *, empty: bool) -> bool:
+    """Whether the marks on the object let the operator delete its topic, if that is `empty` or if it is not."""
+    uid = topic["metadata"]["uid"]
+    permits = {deletion_permit(uid, only_if_empty=False), deletion_permit(uid, only_if_empty=empty)}
+    return not is_protected(topic) or _annotation(topic, MAY_DELETE) in permits
+
+
+def _annotation(topic: Json, name: str) -> str | None:
+    annotations: dict[str, str] = topic["metadata"].get("annotations") or {}
+    return annotations.get(name)
