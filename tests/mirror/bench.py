@@ -4,12 +4,13 @@ import itertools
 import uuid
 
 from truing.kube import CONFIG_MAPS, SECRETS, Resource
+from truing.mirroring.address import Address
+from truing.mirroring.collection import Collection
 from truing.testing.waiting import async_eventually
 from truing_controllers.mirror.branch import Access, Branch, Pace
-from truing_controllers.mirror.collection import Collection
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.mirror.options import Layout, Options
-from truing_controllers.mirror.remote import Address, Remote
+from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.repository import Committer
 
 ROLES = Resource("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", namespaced=False)

@@ -2,7 +2,7 @@
 
 import itertools
 
-from truing_controllers.mirror.overlap import Holders
+from truing.mirroring.overlap import Holders
 
 PATHS = ["", "a", "ab", "a/a", "a/b", "a/b/a", "b/a"]
 

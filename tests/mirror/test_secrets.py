@@ -8,9 +8,9 @@ import yaml
 from tests.mirror.bench import manifest
 from tests.mirror.decrypting import age_key, decrypt
 from tests.mirror.git_servers import git
+from truing.mirroring.errors import InvalidConfig
+from truing.mirroring.placement import Placement
 from truing.testing.waiting import async_eventually
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.placement import Placement
 from truing_controllers.mirror.sops import Encryption, recipients_in
 from truing_controllers.mirror.yaml_writing import dump
 

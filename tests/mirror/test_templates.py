@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from tests.mirror.bench import ROLES, manifest
 from truing.kube import CONFIG_MAPS, SECRETS
-from truing_controllers.mirror.collection import Change, Identity
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.messages import Messages
-from truing_controllers.mirror.placement import Placement, folder_path
-from truing_controllers.mirror.template import MAX_OUTPUT
+from truing.mirroring.collection import Change, Identity
+from truing.mirroring.errors import InvalidConfig
+from truing.mirroring.messages import Messages
+from truing.mirroring.placement import Placement, folder_path
+from truing.mirroring.template import MAX_OUTPUT
 
 
 def change(name, resource=CONFIG_MAPS, **metadata):

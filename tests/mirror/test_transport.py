@@ -7,9 +7,10 @@ import shutil
 import pytest
 
 from tests.mirror.git_servers import Origin, SshServer, ssh_key
+from truing.mirroring.address import Address, check_branch_name
+from truing.mirroring.errors import GitFailed, InvalidConfig
 from truing.testing.waiting import async_eventually
-from truing_controllers.mirror.errors import GitFailed, InvalidConfig
-from truing_controllers.mirror.remote import Address, Remote, check_branch_name
+from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.repository import Committer, list_heads
 from truing_controllers.mirror.ssh_keys import SshKey
 

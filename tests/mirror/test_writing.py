@@ -5,15 +5,16 @@ import yaml
 
 from tests.mirror.bench import COLLECTIONS, COMMITTER, StandInSource, manifest
 from truing.kube import CONFIG_MAPS
+from truing.mirroring.address import Address
+from truing.mirroring.collection import Collection
+from truing.mirroring.errors import GitFailed
+from truing.mirroring.placement import Placement
 from truing.testing.waiting import async_eventually
 from truing_controllers.mirror import branch as branch_module
 from truing_controllers.mirror.branch import ParentMissing
-from truing_controllers.mirror.collection import Collection
-from truing_controllers.mirror.errors import GitFailed
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.mirror.options import Options
-from truing_controllers.mirror.placement import Placement
-from truing_controllers.mirror.remote import Address, Remote
+from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.repository import File, Repository
 from truing_controllers.mirror.yaml_writing import dump
 

@@ -9,9 +9,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from truing.mirroring.cleaning import clean
 from truing.testing.programs import program
 from truing_controllers.mirror import documents
-from truing_controllers.mirror.cleaning import clean
 from truing_controllers.mirror.yaml_writing import dump
 
 TRAPS = [

@@ -15,12 +15,12 @@ from tests.docs_code import ROOT, blocks
 from tests.watch_rules.world import SAME, World
 from truing.kinds import GitBranch, GitProvider, RivvenTopic, WatchRule, resource_of
 from truing.kube import LEASES, Client, Connection
+from truing.mirroring.address import Address
 from truing.reconcile import LeaderElection
 from truing.reconcile.placement import shard_of
 from truing.testing import Sandbox
 from truing.testing.faults import Faults
 from truing.testing.waiting import async_eventually
-from truing_controllers.mirror.remote import Address
 
 HOME = "truing-system"
 OPTIONS = ["--shards=3", "--lease-duration=9", "--allow-file-remotes", "--in-cluster-kube-providers=default/here"]

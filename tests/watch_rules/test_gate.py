@@ -10,9 +10,9 @@ from truing.kinds import ClusterWatchRule, WatchRule, from_json
 from truing.kinds.git_provider import BranchGrant
 from truing.kinds.grants import ConsumerNamespaces
 from truing.kube import Catalog, Resource, ServedResource
+from truing.mirroring.gate import judge
+from truing.mirroring.grants import SourceScope, admits, allows_branch
 from truing.reconcile import Key
-from truing_controllers.watch_rules.gate import judge
-from truing_controllers.watch_rules.grants import SourceScope, admits, allows_branch
 
 READ = frozenset({"get", "list", "watch"})
 CATALOG = Catalog(

@@ -15,10 +15,10 @@ from typing import Literal
 
 import attrs
 
+from truing.mirroring.errors import GitFailed, MirrorError
+from truing.mirroring.overlap import Holders
 from truing_controllers.mirror.editing import Editor, Edits
-from truing_controllers.mirror.errors import GitFailed, MirrorError
 from truing_controllers.mirror.folder import Batch, Folder
-from truing_controllers.mirror.overlap import Holders
 from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.repository import Committer, Repository, list_heads
 

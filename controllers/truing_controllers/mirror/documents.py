@@ -7,7 +7,7 @@ import attrs
 import yaml
 
 from truing.kube import Json
-from truing_controllers.mirror.collection import Identity
+from truing.mirroring.collection import Identity
 from truing_controllers.mirror.yaml_writing import is_ambiguous
 
 MAX_DEPTH = 200

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import attrs
 
 from truing.kube import Json
+from truing.mirroring.cleaning import clean
+from truing.mirroring.collection import Change, Identity
+from truing.mirroring.messages import Operation
 from truing_controllers.mirror import documents, sops
-from truing_controllers.mirror.cleaning import clean
-from truing_controllers.mirror.collection import Change, Identity
 from truing_controllers.mirror.index import MAX_FILE_SIZE, Index, Indexed, parents
-from truing_controllers.mirror.messages import Operation
 from truing_controllers.mirror.options import Layout
 from truing_controllers.mirror.repository import REGULAR, File, Repository, blob_id
 from truing_controllers.mirror.yaml_writing import dump

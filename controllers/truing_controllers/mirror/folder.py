@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 import attrs
 
 from truing.kube import Json
-from truing_controllers.mirror.cleaning import clean
-from truing_controllers.mirror.collection import Change, Collection, Identity, Source
+from truing.mirroring.cleaning import clean
+from truing.mirroring.collection import Change, Collection, Identity, Source
 from truing_controllers.mirror.documents import same
 from truing_controllers.mirror.editing import Edits
 from truing_controllers.mirror.index import Index, parents

@@ -8,8 +8,8 @@ import shlex
 import signal
 from pathlib import Path
 
+from truing.mirroring.errors import GitFailed
 from truing.private_files import private_file
-from truing_controllers.mirror.errors import GitFailed
 from truing_controllers.mirror.remote import Remote
 
 _CONFIG = {

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from truing.mirroring.collection import Identity
 from truing_controllers.mirror import documents
-from truing_controllers.mirror.collection import Identity
 from truing_controllers.mirror.repository import DIRECTORY, EXECUTABLE, REGULAR, Entry, Repository
 
 MAX_FILE_SIZE = 32 << 20

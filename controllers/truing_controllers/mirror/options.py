@@ -4,8 +4,8 @@ from typing import Literal
 
 import attrs
 
-from truing_controllers.mirror.messages import Messages
-from truing_controllers.mirror.placement import Placement
+from truing.mirroring.messages import Messages
+from truing.mirroring.placement import Placement
 from truing_controllers.mirror.sops import Encryption
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import attrs
 
-from truing_controllers.mirror.errors import GitFailed, InvalidConfig
+from truing.mirroring.errors import GitFailed, InvalidConfig
 from truing_controllers.mirror.git import run_git
 from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.ssh_keys import SshKey

@@ -13,7 +13,7 @@ import pyrage  # type: ignore[import-untyped]
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from truing.kube import Json
-from truing_controllers.mirror.errors import InvalidConfig
+from truing.mirroring.errors import InvalidConfig
 from truing_controllers.mirror.yaml_writing import dump, top_level_keys
 
 CONFIG_NAME = ".sops.yaml"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import attrs
 
 from truing.kube import CRDS, Catalog, Client, KubeError
-from truing_controllers.mirror.collection import Collection
+from truing.mirroring.collection import Collection
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.watch_rules.settings import Settings
 from truing_controllers.watch_rules.stream import Stream

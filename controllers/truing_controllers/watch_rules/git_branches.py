@@ -9,20 +9,18 @@ from typing import NamedTuple
 import attrs
 
 from truing.kinds import GitBranch, GitProvider
+from truing.mirroring.address import repository_of
+from truing.mirroring.admission import age, branch_conflict, branch_refusal
 from truing.reconcile import Context, Key, Outcome, Progressing, Ready, Stalled, generation_changed
 from truing_controllers.mirror.branch import Access, Branch, Pace, ParentMissing, Seen
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.remote import check_branch_name
 from truing_controllers.watch_rules import shard_keys
 from truing_controllers.watch_rules.git_providers import GitProviders
-from truing_controllers.watch_rules.grants import admitting, allows_branch
+from truing_controllers.watch_rules.namespace_labels import labels_for
 from truing_controllers.watch_rules.references import (
     BRANCHES_BY_PROVIDER,
     PROVIDERS_BY_REPOSITORY,
     TARGETS_BY_BRANCH,
-    age,
     key_of,
-    repository_of,
 )
 from truing_controllers.watch_rules.settings import Settings
 from truing_controllers.watch_rules.signals import Signals
@@ -84,6 +82,8 @@ class GitBranches:
         outcome = _outcome(writer, where, access)
         problem = None if isinstance(outcome, Ready) else outcome.message
         is_failing = outcome.reason == "PushSessionFailed"
+        if is_failing and not (ctx.key in self._states and self._states[ctx.key].is_failing):
+            self._providers.recheck(where)
         is_locked_out = isinstance(access, str) or (writer.failure is not None and not writer.has_session)
         self._remember(ctx.key, BranchState(writer, problem, is_failing, is_locked_out))
         return outcome
@@ -136,31 +136,18 @@ class GitBranches:
 
     async def _conflict(self, branch: GitBranch, provider: GitProvider, ctx: Context) -> Stalled | None:
         for twin in await ctx.lookup(PROVIDERS_BY_REPOSITORY, repository_of(provider), when=generation_changed):
-            for rival in await ctx.lookup(BRANCHES_BY_PROVIDER, Key.of(twin), when=generation_changed):
-                if rival.spec.branch != branch.spec.branch or age(rival) >= age(branch):
+            for other in await ctx.lookup(BRANCHES_BY_PROVIDER, Key.of(twin), when=generation_changed):
+                if other.spec.branch != branch.spec.branch or age(other) >= age(branch):
                     continue
-                if not await _grant_refusal(rival, twin, ctx) and not self.state(Key.of(rival), ctx).is_locked_out:
-                    message = f"the older GitBranch {Key.of(rival)} holds {branch.spec.branch!r} of this repository"
-                    return Stalled("BranchConflict", message)
+                if not await _grant_refusal(other, twin, ctx) and not self.state(Key.of(other), ctx).is_locked_out:
+                    return Stalled(*branch_conflict(other))
         return None
 
 
 async def _grant_refusal(branch: GitBranch, provider: GitProvider, ctx: Context) -> Stalled | None:
-    namespace, name = branch.metadata.namespace, branch.spec.branch
-    grants = await admitting(
-        ctx, provider.spec.allowed_git_branches, holder=provider.metadata.namespace, consumer=namespace
-    )
-    grantor = f"allowedGitBranches of the GitProvider {Key.of(provider)}"
-    if not grants:
-        return Stalled("NamespaceNotAuthorized", f"{grantor} does not admit the namespace {namespace!r}")
-    try:
-        for each in filter(None, (name, branch.spec.parent_branch)):
-            check_branch_name(each)
-    except InvalidConfig as error:
-        return Stalled("BranchNotAllowed", str(error))
-    if not allows_branch(grants, Key.of(branch), name):
-        return Stalled("BranchNotAllowed", f"no pattern in {grantor} matches {name!r}")
-    return None
+    labels = await labels_for(ctx, provider.spec.allowed_git_branches, branch.metadata.namespace)
+    refusal = branch_refusal(branch, provider, labels)
+    return Stalled(*refusal) if refusal else None
 
 
 def _outcome(writer: Branch, provider: Key, access: Access | str | None) -> Outcome:

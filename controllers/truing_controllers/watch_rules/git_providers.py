@@ -4,11 +4,12 @@ import asyncio
 
 from truing.kinds import GitProvider
 from truing.kube import CONFIG_MAPS
+from truing.mirroring.address import Address
+from truing.mirroring.errors import GitFailed, InvalidConfig
 from truing.reconcile import Context, Key, Outcome, Ready, Stalled, Stop
 from truing.reconcile.status import timestamp
 from truing_controllers.mirror.branch import Access
-from truing_controllers.mirror.errors import GitFailed, InvalidConfig
-from truing_controllers.mirror.remote import Address, Remote
+from truing_controllers.mirror.remote import Remote
 from truing_controllers.mirror.repository import Committer, list_heads
 from truing_controllers.mirror.ssh_keys import SshKey
 from truing_controllers.watch_rules.secret_entries import Entries, add_entry, read_secret
@@ -30,7 +31,12 @@ class GitProviders:
         uid, access = self._known.get(Key.of(provider), ("", None))
         return access if uid == provider.metadata.uid else None
 
+    def recheck(self, key: Key) -> None:
+        """Has the remote tried again now. A branch asks it more often than its provider does, so it learns first."""
+        self._signals.send(("recheck", key))
+
     async def reconcile(self, provider: GitProvider, ctx: Context) -> Outcome:
+        ctx.depends_on(("recheck", ctx.key))
         access = await self._learn_access(provider, ctx, may_generate=True)
         key = access.committer.signing_key
         ctx.set_status(signing_public_key=key.public if key else None)

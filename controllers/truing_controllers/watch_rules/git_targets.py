@@ -8,15 +8,16 @@ import attrs
 
 from truing.kinds import GitTarget
 from truing.kube import KubeError
+from truing.mirroring.errors import InvalidConfig
+from truing.mirroring.gate import Refusal, Rule, Verdict, judge
+from truing.mirroring.grants import SourceScope
+from truing.mirroring.target_config import encrypts
 from truing.reconcile import Context, Key, Outcome, WatchFailed, generation_changed
 from truing_controllers.mirror.branch import Branch
-from truing_controllers.mirror.errors import InvalidConfig
 from truing_controllers.mirror.options import Options
 from truing_controllers.watch_rules.cluster import Cluster
 from truing_controllers.watch_rules.findings import Finding
-from truing_controllers.watch_rules.gate import Refusal, Rule, Verdict, judge
 from truing_controllers.watch_rules.git_branches import GitBranches
-from truing_controllers.watch_rules.grants import SourceScope
 from truing_controllers.watch_rules.kube_providers import KubeProviders
 from truing_controllers.watch_rules.plan import Plan
 from truing_controllers.watch_rules.progress import Progress
@@ -25,7 +26,7 @@ from truing_controllers.watch_rules.rule_reports import RuleReport, evaluated
 from truing_controllers.watch_rules.settings import Settings
 from truing_controllers.watch_rules.signals import Signals
 from truing_controllers.watch_rules.target_checks import folder_of, source_of
-from truing_controllers.watch_rules.target_options import encryption_of, encrypts, options_of
+from truing_controllers.watch_rules.target_options import encryption_of, options_of
 from truing_controllers.watch_rules.target_status import TargetStatus
 
 REQUESTED_AT = "reconcile.configbutler.ai/requestedAt"
@@ -83,7 +84,7 @@ class GitTargets:
         refusal = refusal or (options if isinstance(options, Refusal) else None)
         status = TargetStatus(target, refusal, encryption, branch, cluster, plan.folder if plan else None)
         self._tell_rules(memory, rules, status)
-        outcome = status.write(ctx, Progress.of(collections, plan, suspended=target.spec.suspend))
+        outcome = status.write(ctx, collections, Progress.of(collections, plan, suspended=target.spec.suspend))
         return attrs.evolve(outcome, requeue_after=self._settings.retry_interval) if options is None else outcome
 
     async def gone(self, key: Key) -> None:

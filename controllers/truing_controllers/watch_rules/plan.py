@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable, Iterable
 
+from truing.mirroring.collection import Collection
 from truing_controllers.mirror.branch import Branch
-from truing_controllers.mirror.collection import Collection
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.watch_rules.cluster import Cluster
 from truing_controllers.watch_rules.settings import Settings

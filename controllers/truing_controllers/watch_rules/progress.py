@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import attrs
 
 from truing.kube import Forbidden, Json
+from truing.mirroring.collection import Collection
 from truing.reconcile import Outcome, Progressing, Stalled
-from truing_controllers.mirror.collection import Collection
 from truing_controllers.watch_rules.findings import Finding
 from truing_controllers.watch_rules.plan import Plan
 

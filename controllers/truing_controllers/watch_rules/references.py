@@ -2,9 +2,8 @@
 
 from truing.kinds import ClusterWatchRule, GitBranch, GitProvider, GitTarget, WatchRule
 from truing.kinds.references import NamespacedRef
+from truing.mirroring.address import repository_of
 from truing.reconcile import Index, Key
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.remote import Address
 
 
 def key_of(ref: NamespacedRef, referrer: GitBranch | GitTarget) -> Key:
@@ -14,18 +13,6 @@ def key_of(ref: NamespacedRef, referrer: GitBranch | GitTarget) -> Key:
 def target_of(rule: WatchRule | ClusterWatchRule) -> Key:
     namespace = rule.metadata.namespace if isinstance(rule, WatchRule) else rule.spec.git_target_ref.namespace
     return Key(namespace, rule.spec.git_target_ref.name)
-
-
-def repository_of(provider: GitProvider) -> str | None:
-    try:
-        return Address.parse(provider.spec.url).repository
-    except InvalidConfig:
-        return None
-
-
-def age(obj: GitBranch | GitTarget) -> tuple[str, Key]:
-    """Sorts the older first."""
-    return obj.metadata.creation_timestamp or "", Key.of(obj)
 
 
 PROVIDERS_BY_REPOSITORY = Index(GitProvider, lambda provider: filter(None, [repository_of(provider)]))

@@ -3,9 +3,9 @@
 import attrs
 
 from truing.kinds import WatchRule
+from truing.mirroring.gate import Refusal, Rule, Verdict
 from truing.reconcile import Outcome, Progressing, Ready, Stalled
 from truing_controllers.watch_rules.findings import Finding
-from truing_controllers.watch_rules.gate import Refusal, Rule, Verdict
 from truing_controllers.watch_rules.progress import Progress, worst
 from truing_controllers.watch_rules.references import target_of
 

@@ -1,9 +1,9 @@
 """WatchRule and ClusterWatchRule: each reports what its target has made of it."""
 
 from truing.kinds import GitTarget
+from truing.mirroring.gate import Rule
 from truing.reconcile import Context, Outcome, Progressing, Stalled
 from truing_controllers.watch_rules.findings import publish
-from truing_controllers.watch_rules.gate import Rule
 from truing_controllers.watch_rules.git_targets import GitTargets
 from truing_controllers.watch_rules.references import target_of
 from truing_controllers.watch_rules.rule_reports import RuleReport, unevaluated

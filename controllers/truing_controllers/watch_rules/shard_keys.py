@@ -8,9 +8,10 @@ from typing import TypeVar
 from truing.kinds import GitBranch, GitProvider, GitTarget
 from truing.kinds.patterns import DNS_LABEL, DNS_SUBDOMAIN, fits
 from truing.kube import Json, KubeError
+from truing.mirroring.address import repository_of
+from truing.mirroring.gate import Rule
 from truing.reconcile import Context, Key, WatchFailed
-from truing_controllers.watch_rules.gate import Rule
-from truing_controllers.watch_rules.references import key_of, repository_of, target_of
+from truing_controllers.watch_rules.references import key_of, target_of
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from truing.kube import Client, Json
+from truing.mirroring.collection import Collection
 from truing.reconcile import Cache, WatchFailed
-from truing_controllers.mirror.collection import Collection
 from truing_controllers.mirror.folder import Folder
 
 

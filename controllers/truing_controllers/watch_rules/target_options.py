@@ -1,39 +1,30 @@
 """Turns a GitTarget's spec, and the keys that it names, into the options of its folder."""
 
-import functools
-
 from truing.kinds import GitTarget
 from truing.kinds.durations import seconds
-from truing.kinds.git_target import Encryption as EncryptionSpec
+from truing.mirroring.errors import InvalidConfig
+from truing.mirroring.target_config import key_secret_of, messages_of, placement_of
 from truing.reconcile import Context
 from truing_controllers.mirror import sops
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.messages import Messages
 from truing_controllers.mirror.options import Layout, Options
-from truing_controllers.mirror.placement import Placement
 from truing_controllers.watch_rules.findings import Finding
 from truing_controllers.watch_rules.secret_entries import add_entry, read_secret
 
 _AGE_SUFFIX = ".agekey"
-_messages = functools.lru_cache(maxsize=256)(Messages.parse)
-
-
-def encrypts(target: GitTarget) -> bool:
-    return target.spec.encryption is not None and target.spec.encryption.age.enabled
 
 
 def options_of(target: GitTarget, encryption: sops.Encryption | None) -> Options:
     """Raises InvalidConfig."""
-    spec, message = target.spec, target.spec.commit.message
+    spec = target.spec
     layout = Layout(
         prune=spec.prune.mode,
-        placement=Placement(spec.placement.by_type, spec.placement.default),
+        placement=placement_of(target),
         serialize_namespace=spec.serialize_namespace,
         encryption=encryption,
     )
     return Options(
         layout=layout,
-        messages=_messages(target.metadata.name, message.live_template, message.reconcile_template),
+        messages=messages_of(target),
         idle_timeout=seconds(spec.commit.window.idle_timeout),
         max_duration=seconds(spec.commit.window.max_duration),
     )
@@ -45,7 +36,8 @@ async def encryption_of(target: GitTarget, ctx: Context) -> tuple[sops.Encryptio
     if spec is None or not spec.age.enabled:
         return None, _finding(True, "NotRequired", "no encryption is set, so no Secret is written")
     try:
-        extracted = await _recipients_in_secret(spec, ctx)
+        name, generate = key_secret_of(target), spec.age.recipients.generate_when_missing
+        extracted = await _recipients_in_secret(name, ctx, generate=generate) if name else []
         if isinstance(extracted, Finding):
             return None, extracted
         encryption = sops.Encryption([*spec.age.recipients.public_keys, *extracted], target.metadata.uid)
@@ -54,15 +46,9 @@ async def encryption_of(target: GitTarget, ctx: Context) -> tuple[sops.Encryptio
     return encryption, _finding(True, "Succeeded", f"Secrets are encrypted to {', '.join(encryption.recipients)}")
 
 
-async def _recipients_in_secret(spec: EncryptionSpec, ctx: Context) -> list[str] | Finding:
-    wanted = spec.age.recipients
-    if not (wanted.extract_from_secret or wanted.generate_when_missing):
-        return []
-    if spec.secret_ref is None:
-        raise InvalidConfig("extractFromSecret and generateWhenMissing need encryption.secretRef")
-    name = spec.secret_ref.name
+async def _recipients_in_secret(name: str, ctx: Context, *, generate: bool) -> list[str] | Finding:
     entries = await read_secret(ctx, name)
-    if wanted.generate_when_missing and not any(key.endswith(_AGE_SUFFIX) for key in entries or ()):
+    if generate and not any(key.endswith(_AGE_SUFFIX) for key in entries or ()):
         entries = await add_entry(ctx, name, f"identity{_AGE_SUFFIX}", f"{sops.generate_identity()}\n".encode())
     if entries is None:
         return _finding(False, "MissingSecret", f"the Secret {name!r} does not exist")

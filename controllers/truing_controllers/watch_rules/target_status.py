@@ -5,12 +5,14 @@ import re
 import attrs
 
 from truing.kinds import GitTarget
+from truing.mirroring import unwatched
+from truing.mirroring.collection import Collection
+from truing.mirroring.gate import Refusal
 from truing.reconcile import Context, Outcome, Progressing, Ready, Stalled
 from truing.reconcile.status import timestamp
 from truing_controllers.mirror.folder import Folder
 from truing_controllers.watch_rules.cluster import Cluster
 from truing_controllers.watch_rules.findings import Finding, publish, report_unsupported
-from truing_controllers.watch_rules.gate import Refusal
 from truing_controllers.watch_rules.git_branches import BranchState
 from truing_controllers.watch_rules.progress import Progress, worst
 
@@ -50,7 +52,7 @@ class TargetStatus:
             return Ready("Suspended", "no commits are made while the target is suspended")
         return Ready(message=f"{self.target.spec.path!r} is up to date")
 
-    def write(self, ctx: Context, progress: Progress) -> Outcome:
+    def write(self, ctx: Context, collections: list[Collection], progress: Progress) -> Outcome:
         spec = self.target.spec
         given = {
             "applierClaimRef": spec.applier_claim_ref,
@@ -64,10 +66,18 @@ class TargetStatus:
         ctx.set_status(streams=progress.status)
         if self.folder and self.folder.index.loaded:
             ctx.set_status(placement=None if self.folder.index.kustomizations else {"mode": "Plain"})
+            self._report_unwatched(ctx, self.folder, collections)
             if not progress.hindrance:
                 ctx.set_status(retention=self._retention(self.folder.retained))
         outcome = worst(self.outcome, progress.hindrance) or self.outcome
         return attrs.evolve(outcome, message="; ".join(filter(None, (outcome.message, unsupported))))
+
+    def _report_unwatched(self, ctx: Context, folder: Folder, collections: list[Collection]) -> None:
+        """Only under Always can a rule that comes later remove them."""
+        if self.target.spec.prune.mode == "Always" and (told := unwatched.describe(folder.index.places, collections)):
+            ctx.set_condition(unwatched.UNWATCHED, True, "NoRuleCovers", told)
+        else:
+            ctx.remove_condition(unwatched.UNWATCHED)
 
     def _sources(self) -> list[Finding]:
         cluster, problem = self.cluster, self.branch.problem

@@ -15,7 +15,14 @@ from truing.testing.supervisor import Process, Supervisor
 
 _COMMAND = (sys.executable, "-P", "-m", "truing_cli", "operator")
 _PERMISSIVE = ("--in-cluster-kube-providers=default/here", "--allow-file-remotes")
-_BRISK = ("--topic-resync=15", "--topic-retry=2", "--settle-quiet=0.3", "--push-interval=0.5", "--git-retry=2")
+_BRISK = (
+    "--topic-resync=15",
+    "--topic-retry=2",
+    "--settle-quiet=0.3",
+    "--push-interval=0.5",
+    "--git-retry=2",
+    "--fetch-interval=5",
+)
 _START_TIMEOUT = 120
 _STOP_TIMEOUT = 120
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import attrs
 
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.template_syntax import Block, Chain, Constant, Function, Node, Operand, Pipeline, parse
+from truing.mirroring.errors import InvalidConfig
+from truing.mirroring.template_syntax import Block, Chain, Constant, Function, Node, Operand, Pipeline, parse
 
 MAX_OUTPUT = 64 * 1024
 MAX_STEPS = 50_000

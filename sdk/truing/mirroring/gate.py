@@ -9,8 +9,8 @@ from truing.kinds import ClusterWatchRule, WatchRule, to_json
 from truing.kinds.resource_rules import ResourceRule
 from truing.kinds.rule_resolution import resolve
 from truing.kube import SECRETS, Catalog, Selector, SelectorError
-from truing_controllers.mirror.collection import Collection
-from truing_controllers.watch_rules.grants import SourceScope
+from truing.mirroring.collection import Collection
+from truing.mirroring.grants import SourceScope
 
 Rule = WatchRule | ClusterWatchRule
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import attrs
 
 from truing.kube import Json, Resource
-from truing_controllers.mirror.errors import InvalidConfig
+from truing.mirroring.errors import InvalidConfig
 
 CLUSTER_SCOPE = "_cluster"
 BUILT_IN = "{namespace}/{group}/{resource}/{name}{sensitiveSuffix}"

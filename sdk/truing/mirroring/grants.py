@@ -10,10 +10,10 @@ from truing.kinds import to_json
 from truing.kinds.git_provider import BranchGrant
 from truing.kinds.grants import CONSUMER_NAME, CONSUMER_NAMESPACE, ConsumerNamespaces, Grant
 from truing.kinds.kube_provider import SourceGrant
-from truing.kube import NAMESPACES, Selector, SelectorError
-from truing.reconcile import Context, Key, labels_changed
+from truing.kube import Selector, SelectorError
 
 G = TypeVar("G", bound=Grant)
+Labels = Mapping[str, str] | None
 
 
 @attrs.frozen
@@ -32,16 +32,15 @@ class SourceScope:
         )
 
 
-async def admitting(ctx: Context, grants: tuple[G, ...], *, holder: str, consumer: str) -> list[G]:
-    """The grants that admit `consumer`. Its labels are read, and so can wake the run's object, only if they matter."""
-    labels = None
-    if any(grant.consumer_namespaces.from_ == "Selector" for grant in grants):
-        namespace = await ctx.get(NAMESPACES, consumer, when=labels_changed)
-        labels = namespace and namespace["metadata"].get("labels", {})
+def reads_labels(grants: Iterable[Grant]) -> bool:
+    return any(grant.consumer_namespaces.from_ == "Selector" for grant in grants)
+
+
+def admitting(grants: Iterable[G], holder: str, consumer: str, labels: Labels) -> list[G]:
     return [grant for grant in grants if admits(grant.consumer_namespaces, holder, consumer, labels)]
 
 
-def admits(consumers: ConsumerNamespaces, holder: str, consumer: str, labels: Mapping[str, str] | None) -> bool:
+def admits(consumers: ConsumerNamespaces, holder: str, consumer: str, labels: Labels) -> bool:
     """In doubt it does not: when the namespace's labels are unknown, or the selector is empty or does not parse."""
     match consumers.from_:
         case "All":
@@ -57,10 +56,9 @@ def admits(consumers: ConsumerNamespaces, holder: str, consumer: str, labels: Ma
     return labels is not None and bool(selector.requirements) and selector.matches(labels)
 
 
-def allows_branch(grants: Iterable[BranchGrant], consumer: Key, branch: str) -> bool:
+def allows_branch(grants: Iterable[BranchGrant], consumer: tuple[str, str], branch: str) -> bool:
+    namespace, name = consumer
     patterns = (pattern for grant in grants for pattern in grant.branch_patterns)
-    filled = (
-        each.replace(CONSUMER_NAMESPACE, consumer.namespace).replace(CONSUMER_NAME, consumer.name) for each in patterns
-    )
+    filled = (each.replace(CONSUMER_NAMESPACE, namespace).replace(CONSUMER_NAME, name) for each in patterns)
     # A pattern cannot hold ? or [, so only * is special.
     return any(fnmatch.fnmatchcase(branch, pattern) for pattern in filled)

@@ -9,11 +9,11 @@ from typing import Literal
 import attrs
 
 from truing.kube import CONFIG_MAPS, Json
-from truing_controllers.mirror.cleaning import clean
-from truing_controllers.mirror.collection import Change, Collection, Identity
-from truing_controllers.mirror.errors import InvalidConfig
-from truing_controllers.mirror.placement import CLUSTER_SCOPE
-from truing_controllers.mirror.template import Template
+from truing.mirroring.cleaning import clean
+from truing.mirroring.collection import Change, Collection, Identity
+from truing.mirroring.errors import InvalidConfig
+from truing.mirroring.placement import CLUSTER_SCOPE
+from truing.mirroring.template import Template
 
 Operation = Literal["CREATE", "UPDATE", "DELETE"]
 

@@ -5,7 +5,7 @@ import re
 
 import attrs
 
-from truing_controllers.mirror.errors import InvalidConfig
+from truing.mirroring.errors import InvalidConfig
 
 MAX_LENGTH = 16 * 1024
 MAX_DEPTH = 20

@@ -1,0 +1,65 @@
+"""The documents of a folder that no rule covers. Under `prune: Always`, a rule that comes to cover them removes some.
+
+The operator tells of them in a condition, because a preview cannot read Git and upstream's CRD has no field for them.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from truing.mirroring.collection import Collection, Identity
+
+UNWATCHED = "UnwatchedDocuments"
+
+_LONGEST = 3900  # A condition's message is cut at 4096.
+_ENTRY = re.compile(r"(\d+) (\w+)(?:\.(\S+))?(?: in (\S+))? \(([0-9a-f]{8})\)")
+_REST = re.compile(r"(\d+) more")
+
+
+class Unwatched(NamedTuple):
+    """The documents of one type and namespace. With no `kind`, all those for which the message had no room."""
+
+    documents: int
+    group: str = ""
+    kind: str = ""
+    namespace: str = ""
+    digest: str = ""
+
+    def __str__(self) -> str:
+        type = ".".join(filter(None, (self.kind, self.group)))
+        return f"{self.documents} {type}{self.namespace and f' in {self.namespace}'} ({self.digest})"
+
+
+def digest_of(names: Iterable[str]) -> str:
+    """Tells that a rule selects exactly the objects that have documents, in which case none is removed."""
+    return hashlib.sha256("\0".join(sorted(names)).encode(errors="replace")).hexdigest()[:8]
+
+
+def describe(documents: Iterable[Identity], collections: Iterable[Collection]) -> str:
+    """The condition's message, which is empty if every document is covered."""
+    watched = {(each.resource.group, each.resource.kind, each.namespace) for each in collections}
+    watched |= {(group, kind, "") for group, kind, _ in watched}  # A document need not state its namespace.
+    names: dict[tuple[str, str, str], list[str]] = {}
+    for each in documents:
+        if each.is_mirrored and watched.isdisjoint((each[:3], (each.group, each.kind, None))):
+            names.setdefault(each[:3], []).append(each.name)
+    entries, room, rest = [], _LONGEST, 0
+    for scope, found in sorted(names.items()):
+        entry = str(Unwatched(len(found), *scope, digest_of(found)))
+        if len(entry.encode(errors="replace")) < room and ";" not in entry and _ENTRY.fullmatch(entry):
+            entries.append(entry)
+            room -= len(entry.encode(errors="replace")) + 2
+        else:
+            rest += len(found)
+    return "; ".join([*entries, *([f"{rest} more"] if rest else [])])
+
+
+def parse(message: str) -> list[Unwatched]:
+    found = []
+    for entry in message.split("; "):
+        if match := _ENTRY.fullmatch(entry):
+            found.append(Unwatched(int(match[1]), match[3] or "", match[2], match[4] or "", match[5]))
+        elif match := _REST.fullmatch(entry):
+            found.append(Unwatched(int(match[1])))
+    return found
