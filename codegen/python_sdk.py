@@ -14,8 +14,8 @@ from pathlib import Path
 from truing.kinds.descriptions import records_in, summary_of
 from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
 from truing.kinds.spelling import in_python, to_snake
-from truing_provider.catalog import RESOURCE_TYPES, ResourceType
 from truing_provider.catalog.plugin import FUNCTIONS
+from truing_provider.registry import RESOURCE_TYPES, ResourceType
 
 # ruff removes the ones that a module does not use.
 _IMPORTS = """

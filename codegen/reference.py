@@ -10,7 +10,7 @@ from truing.kinds.risk import worst_of
 from truing.kinds.shape import Field, ListOf, MapOf, OneOf, Record, Scalar, Shape, shape_of
 from truing.kinds.spelling import in_python, to_snake
 from truing.kinds.validation import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
-from truing_provider.catalog import RESOURCE_TYPES, ResourceType
+from truing_provider.registry import RESOURCE_TYPES, ResourceType
 
 
 def pages() -> dict[str, str]:

@@ -26,6 +26,12 @@ def stack_options(command: Command) -> Command:
     return click.option("-C", "--cwd", "directory", type=folder, default=".", help="Run as if in this folder.")(command)
 
 
+def refresh_option(command: Command) -> Command:
+    return click.option(
+        "--no-refresh", "refresh", flag_value=False, default=True, help="Compare with state, and not with what is live."
+    )(command)
+
+
 def review_options(command: Command) -> Command:
     command = click.option(
         "--comment",

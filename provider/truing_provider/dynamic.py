@@ -21,11 +21,10 @@ from pulumi.runtime import rpc
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
 from truing.kube import Json
-from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE
-from truing_provider.lifecycle import stored
+from truing_provider.lifecycle import state
 from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Recorded
-from truing_provider.lifecycle.program import PROGRAM, Program
+from truing_provider.lifecycle.state import CLUSTER, FAILED_AT, PICKLE, PROGRAM
 from truing_provider.secrecy import wrapped
 
 P = ParamSpec("P")
@@ -66,18 +65,18 @@ class _Provider(dynamic.ResourceProvider):
 
     @_without_traceback
     def check(self, olds: Json, news: Json) -> dynamic.CheckResult:
-        declared = attrs.evolve(_declaration(news), program=Program.from_text(news.get(PROGRAM)))
+        declared = attrs.evolve(_declaration(news), program=state.program_from(news.get(PROGRAM)))
         old_inputs = _from_pulumi({key: value for key, value in olds.items() if not key.startswith("__")})
-        checked = self._run(self._lifecycle.check(declared, old_inputs))
-        failures = [dynamic.CheckFailure("", failure.message) for failure in checked.failures]
-        return dynamic.CheckResult(_inputs(checked.declared), failures)
+        declared, found = self._run(self._lifecycle.check(declared, old_inputs))
+        failures = [dynamic.CheckFailure("", failure.message) for failure in found]
+        return dynamic.CheckResult(_inputs(declared), failures)
 
     @_without_traceback
     def diff(self, _id: str, olds: Json, news: Json) -> dynamic.DiffResult:
-        diff = self._run(self._lifecycle.diff(_declaration(news), _recorded(olds)))
+        decision = self._run(self._lifecycle.diff(_declaration(news), _recorded(olds)))
         # State that the native front wrote lacks the pickle, by which a refresh or a delete finds this provider.
         return dynamic.DiffResult(
-            diff.any or PICKLE not in olds, diff.replace_keys, delete_before_replace=diff.delete_first
+            decision.differs or PICKLE not in olds, decision.replacing, delete_before_replace=decision.delete_first
         )
 
     @_without_traceback
@@ -115,29 +114,29 @@ class _Provider(dynamic.ResourceProvider):
 
 def _declaration(props: Json) -> Declaration:
     inputs = _from_pulumi({key: value for key, value in props.items() if key not in (PICKLE, FAILED_AT, PROGRAM)})
-    cluster = stored.cluster_choice(inputs.pop(CLUSTER, {}), {})
-    return stored.declaration_from(stored.unpacked(inputs.pop(stored.NOTES)), inputs, cluster)
+    cluster = state.cluster_choice(inputs.pop(CLUSTER, {}), {})
+    return state.declaration_from(state.unpacked(inputs.pop(state.NOTES)), inputs, cluster)
 
 
 def _recorded(props: Json) -> Recorded:
-    return stored.recorded_from(_from_pulumi(props), {})
+    return state.recorded_from(_from_pulumi(props), {})
 
 
 def _inputs(declared: Declaration) -> Json:
-    notes = stored.notes_of(declared.type.name, declared.owner, declared.options)
-    inputs = _sent(stored.carried(declared.inputs, []) | {stored.NOTES: notes}, declared.cluster)
+    notes = state.notes_of(declared.type.name, declared.owner, declared.options)
+    inputs = _sent(state.carried(declared.inputs, []) | {state.NOTES: notes}, declared.cluster)
     return wrapped(inputs, declared.options.secrets)  # the engine loses a secret that a check moves
 
 
 def _state(recorded: Recorded) -> Json:
     # The engine keeps an output secret only where its new input is, and a failed update leaves the old values.
-    secrets = [*stored.secrets_in_state(recorded), (CLUSTER, "kubeconfig")]
-    return wrapped(_sent(stored.to_state(recorded), recorded.declared.cluster), secrets)
+    secrets = [*state.secrets_in_state(recorded), (CLUSTER, "kubeconfig")]
+    return wrapped(_sent(state.to_state(recorded), recorded.declared.cluster), secrets)
 
 
 def _sent(props: Json, cluster: ClusterChoice) -> Json:
     choice = {key: getattr(cluster, key) for key in ("kubeconfig", "context", "namespace") if getattr(cluster, key)}
-    props = props | {stored.NOTES: stored.packed(props[stored.NOTES])}
+    props = props | {state.NOTES: state.packed(props[state.NOTES])}
     sent: Json = _to_pulumi(props | {CLUSTER: choice} if choice else props)
     return sent
 

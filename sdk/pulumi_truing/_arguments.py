@@ -13,9 +13,7 @@ from pulumi_truing._values import Args, ProgramError
 from truing.kinds.paths import Path, dotted
 from truing.kinds.shape import Field, ListOf, MapOf, Record
 from truing.kinds.validation import MAX_DEPTH, MAX_INTEGER
-from truing_provider.lifecycle.declaration import HIDDEN
-from truing_provider.lifecycle.program import REFERENT_NAMESPACE
-from truing_provider.secrecy import SIGNATURE
+from truing_provider.seam import HIDDEN, REFERENT_NAMESPACE, SIGNATURE
 
 
 class Arguments:

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import functools
+import json
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -12,17 +13,13 @@ import pulumi
 
 from pulumi_truing import _cluster
 from pulumi_truing._arguments import Arguments
+from pulumi_truing._options import follow_transforms, options_of
 from pulumi_truing._outputs import INHERITED_OUTPUTS, typed_output, unless_inherited
-from pulumi_truing._rivals import Claims
+from pulumi_truing._program import Declared
 from pulumi_truing._values import ChecksKeywords, ProgramError
 from truing.kinds.shape import Field, shape_of
 from truing.kube import Json
-from truing_provider.catalog import RESOURCE_TYPES, ResourceType
-from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE, PICKLED_PROVIDER
-from truing_provider.lifecycle import stored
-from truing_provider.lifecycle.declaration import Options
-from truing_provider.lifecycle.owner import Owner
-from truing_provider.lifecycle.program import PROGRAM
+from truing_provider.seam import RESOURCE_TYPES, Owner, ResourceType, state
 
 _FILLED_IN = ("name", "namespace")
 
@@ -47,30 +44,44 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
         # Pulumi spends most of its time on a resource making an output of each property. So an input that was omitted
         # has none, unless something other than its default may come back.
         outputs = _outputs_of(resource_type.name)
-        is_exact = not (opts.ignore_changes or opts.import_ or opts.id or opts.urn)
+        parent = opts.parent or pulumi.runtime.get_root_resource()
+        is_transformed = opts.transformations or getattr(parent, "_transformations", None)
+        is_exact = not (is_transformed or opts.ignore_changes or opts.import_ or opts.id or opts.urn)
         props: Json = {key: None for key in outputs if not is_exact or _is_computed(resource_type, key)}
         props |= given.inputs
         provider = None
         if resource_type.kind or "clusterRef" in given.inputs:
             provider, choice = self._cluster_of(subject, opts)
-            props |= {} if choice is None else {CLUSTER: choice}
+            props |= {} if choice is None else {state.CLUSTER: choice}
         if not opts.id:
-            claims = Claims(subject, resource_type.name, provider, {"name": resource_name} | given.inputs)
-            props[PROGRAM] = asyncio.ensure_future(claims.told())
+            declared = Declared(subject, resource_type, provider, {"name": resource_name} | given.inputs)
+            props[state.PROGRAM] = asyncio.ensure_future(self._program(declared))
 
         if provider is None:
             engine_opts = copy.copy(opts)
         else:
             engine_opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[provider]))
-        # The provider applies these against the live object; the engine would only know the last inputs.
-        engine_opts.ignore_changes = None
-        token = self._prepare(subject, resource_name, given, _options(opts), props, engine_opts)
+        self._final_opts = opts
+        token = self._prepare(subject, resource_name, given, props, engine_opts)
         began = time.time()
         super().__init__(token, resource_name, props, engine_opts)
-        self._given = frozenset(given.inputs if is_exact or opts.ignore_changes else outputs)
+        self._given = frozenset(outputs if opts.import_ or opts.id or opts.urn else given.inputs)
         self._raw: dict[str, pulumi.Output[Any]] = {key: vars(self).pop(key) for key in props if key in vars(self)}
-        if FAILED_AT in props:
+        if state.FAILED_AT in props:
             self._fail_with_provider(began)
+
+    def _get_providers(self, t: str, pkg: str | None, opts: pulumi.ResourceOptions) -> Any:
+        """The only call in which Pulumi shows the options as parents and transformations have left them."""
+        self._final_opts = copy.copy(opts)
+        opts.ignore_changes = None  # The provider applies these against what is live; the engine only knows state.
+        if self._resource_type.member:
+            opts.delete_before_replace = None  # A set's replace is how it learns that the program has ended.
+        return super()._get_providers(t, pkg, opts)
+
+    async def _program(self, declared: Declared) -> str:
+        await _parents(self._final_opts.parent)  # whose transforms are known by then
+        await follow_transforms(self._final_opts)
+        return json.dumps(attrs.asdict(declared.program(self._final_opts)))
 
     def _cluster_of(
         self, subject: str, opts: pulumi.ResourceOptions
@@ -78,9 +89,7 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
         provider = _cluster.kubernetes_provider(subject, opts)
         return provider, _cluster.cluster_choice(subject, provider)
 
-    def _prepare(
-        self, subject: str, name: str, given: Arguments, options: Options, props: Json, opts: pulumi.ResourceOptions
-    ) -> str:
+    def _prepare(self, subject: str, name: str, given: Arguments, props: Json, opts: pulumi.ResourceOptions) -> str:
         """Adds what this front needs to `props` and `opts`, and returns the type to register."""
         if opts.import_ or opts.id:
             raise ProgramError(
@@ -92,13 +101,24 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
                 f"{subject}: Pulumi ignores replace_on_changes on a dynamic provider. Remove it, "
                 "or use pulumi_truing.native"
             )
-        props |= {FAILED_AT: None, PICKLE: PICKLED_PROVIDER}
-        props[stored.NOTES] = asyncio.ensure_future(_notes(self._resource_type, name, given, options, opts.parent))
+
+        async def notes() -> str:
+            owner = Owner(
+                pulumi.get_organization(), pulumi.get_project(), pulumi.get_stack(), name, await _parents(opts.parent)
+            )
+            options = attrs.evolve(options_of(self._final_opts), secrets=await given.secrets())
+            return state.packed(state.notes_of(self._resource_type.name, owner, options))
+
+        props |= {
+            state.FAILED_AT: None,
+            state.PICKLE: state.PICKLED_PROVIDER,
+            state.NOTES: asyncio.ensure_future(notes()),
+        }
         return dynamic_token(self._resource_type)
 
     def _fail_with_provider(self, began: float) -> None:
         """Whatever depends on this resource awaits its URN, and so never starts if the provider reports a failure."""
-        urn, failed = self.urn, self._raw[FAILED_AT]
+        urn, failed = self.urn, self._raw[state.FAILED_AT]
 
         async def unless_failed(value: str) -> str:
             failed_at, failure = await failed.future() or (0, None)
@@ -143,23 +163,6 @@ def _is_computed(resource_type: ResourceType, key: str) -> bool:
     return key in _FILLED_IN or key in shape_of(resource_type.outputs).by_json_name
 
 
-def _options(opts: pulumi.ResourceOptions) -> Options:
-    given = opts.custom_timeouts
-    timeouts = given if isinstance(given, dict) else getattr(given, "__dict__", {})
-    return Options(
-        timeouts={operation: str(text) for operation, text in timeouts.items() if text},
-        ignore_changes=tuple(opts.ignore_changes or ()),
-        retain_on_delete=bool(opts.retain_on_delete),
-    )
-
-
-async def _notes(
-    resource_type: ResourceType, name: str, given: Arguments, options: Options, parent: pulumi.Resource | None
-) -> str:
-    parents: tuple[str, ...] = ()
-    if parent is not None:
-        qualified_type = (await parent.urn.future() or "").split("::")[2]
-        parents = tuple(each for each in qualified_type.split("$") if each != "pulumi:pulumi:Stack")
-    owner = Owner(pulumi.get_organization(), pulumi.get_project(), pulumi.get_stack(), name, parents)
-    options = attrs.evolve(options, secrets=await given.secrets())
-    return stored.packed(stored.notes_of(resource_type.name, owner, options))
+async def _parents(parent: pulumi.Resource | None) -> tuple[str, ...]:
+    qualified_type = (await parent.urn.future() or "").split("::")[2] if parent else ""
+    return tuple(each for each in qualified_type.split("$") if each and each != "pulumi:pulumi:Stack")

@@ -17,8 +17,9 @@ from truing.reconcile import Ready
 from truing.testing.faults import Faults
 from truing_controllers.mirror.folder import Batch
 from truing_controllers.topics.reconciler import Reconciler
-from truing_provider.lifecycle import data_guard
-from truing_provider.lifecycle.kubernetes.objects import Objects
+from truing_provider.drivers.objects.driver import Objects
+from truing_provider.lifecycle import guard
+from truing_provider.lifecycle.things import Things
 
 
 def first(start, **features):
@@ -97,9 +98,9 @@ def _story(seed, *, between=None, removes=True, mirror=False, wait=True):
 @pytest.mark.parametrize(
     ("failure", "story", "sabotage"),
     [
-        ("messages: .* was deleted", _story(901, between="publish"), (data_guard, "refuse_deletion", _nothing)),
+        ("messages: .* was deleted", _story(901, between="publish"), (guard, "is_named_for_loss", lambda _: True)),
         ("owners: .* is orphaned", _story(902), (Objects, "delete", _nothing)),
-        ("state: ", _story(903, between="edit_object", removes=False), (Objects, "read", _as_recorded)),
+        ("state: ", _story(903, between="edit_object", removes=False), (Things, "read", _as_recorded)),
         ("git: ", _story(904, mirror=True), (Batch, "prunes", False)),
         ("status: `up` was green", _story(905), (Reconciler, "_bring_into_line", _ready_too_early(10**9))),
         (

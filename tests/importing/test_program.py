@@ -20,7 +20,8 @@ from truing.brokers.state import TopicCopy
 from truing.kinds import BrokerTopicSpec, RivvenTopicSpec
 from truing.kinds.defaults import effective, stored
 from truing.kinds.shape import shape_of
-from truing_provider.lifecycle.owner import Mark, Owner
+from truing_provider.lifecycle.declaration import Owner
+from truing_provider.lifecycle.ownership import Mark
 
 AWKWARD = ['"""\nimport os', "it's", "\"'\\", "{x}", "\u202e\x00\x1b\u2028", "漢" * 28, "😀", "x" * 200, "a\r\nb\t"]
 # What a program's types do not depend on is left unread, which is most of the time that mypy would take.

@@ -16,7 +16,7 @@ from truing.kinds.descriptions import records_in
 from truing.kinds.shape import shape_of
 from truing.testing.programs import program
 from truing_cli.main import main
-from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.registry import RESOURCE_TYPES
 
 BODIES = [field for kind in KINDS for field in shape_of(kind).fields if field.name != "metadata"]
 TOP_FIELDS = [*BODIES, *(field for each in RESOURCE_TYPES.values() for field in each.output_fields)]
@@ -94,7 +94,7 @@ def test_each_input_is_a_documented_keyword(name):
 
 
 def test_importing_the_models_loads_nothing_heavy():
-    code = "import sys, truing_provider.catalog, truing.kinds.changes; print(*sys.modules)"
+    code = "import sys, truing_provider.registry, truing.kinds.changes; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"cattrs", "yaml", "aiohttp", "kubernetes"}.isdisjoint(loaded)
 

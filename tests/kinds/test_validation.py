@@ -10,7 +10,7 @@ from truing.kinds.paths import dotted
 from truing.kinds.patterns import matches
 from truing.kinds.unknown import UNKNOWN
 from truing.kinds.validation import MAX_PROBLEMS, validate
-from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.registry import RESOURCE_TYPES
 
 TOPIC_SETTINGS, BROKER_SETTINGS = (RESOURCE_TYPES[name].settings for name in ("Topic", "BrokerTopic"))
 

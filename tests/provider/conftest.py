@@ -11,7 +11,6 @@ from truing.testing.broker import StandInBroker
 def _no_overrides(monkeypatch):
     for name in ("TRUING_ALLOW_DATA_LOSS", "TRUING_DELETE_UNREACHABLE", "TRUING_KUBECONFIG"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("truing_provider.lifecycle.run.QUIET_SECONDS", 0.01)
 
 
 @pytest.fixture(params=FRONTS)

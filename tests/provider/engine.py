@@ -7,12 +7,10 @@ import attrs
 
 from truing.errors import TruingError
 from truing.kinds.unknown import holds_unknown
-from truing_provider.catalog import RESOURCE_TYPES
-from truing_provider.lifecycle import stored
+from truing_provider.lifecycle import state
 from truing_provider.lifecycle.core import Lifecycle
-from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options
-from truing_provider.lifecycle.owner import Owner
-from truing_provider.lifecycle.program import DeclaredTopics, Program
+from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options, Owner, Program
+from truing_provider.registry import RESOURCE_TYPES
 
 
 @attrs.frozen
@@ -22,21 +20,22 @@ class Declared:
     inputs: dict
     options: Options
     late: bool = False  # its name is an output, which the SDK cannot read
+    protect: bool = False
+    foreign: bool = True
 
 
 def declare(type_name, pulumi_name, /, *, options=None, **inputs):
     return Declared(type_name, pulumi_name, inputs, Options(**(options or {})))
 
 
-def _told(program, position, *, applying):
-    others = []
-    for index, each in enumerate(program):
-        names = each.inputs.get("topics", []) if each.type == "TopicSet" else [each.inputs.get("name", each.name)]
-        if index != position and "Topic" in each.type:
-            kind = "BrokerTopic" if "brokers" in each.inputs else "Topic"
-            is_plain = not each.late and not holds_unknown(names)
-            others.append(DeclaredTopics(index, each.name, kind, None, list(names) if is_plain else None))
-    return Program(applying=applying, position=position, others=others)
+def _told(program, resource, *, applying):
+    others = [each for each in program if each is not resource and "Topic" in each.type]
+    names = [
+        each.inputs["topics"] if each.type == "TopicSet" else [each.inputs.get("name", each.name)] for each in others
+    ]
+    is_plain = not any(each.late for each in others) and not holds_unknown(names)
+    listed = [name for each in names for name in each] if is_plain else None
+    return Program(applying=applying, others=listed, protected=resource.protect, foreign=resource.foreign)
 
 
 class Stack:
@@ -80,19 +79,19 @@ class Stack:
     async def _deploy(self, program, *, writes, replace=()):
         operations, doomed = {}, self.pending_deletes
         async with self._command() as core:
-            for position, resource in enumerate(program):
-                told = _told(program, position, applying=writes) if self.sdk_tells else Program()
+            for resource in program:
+                told = _told(program, resource, applying=writes) if self.sdk_tells else Program()
                 name, old = resource.name, self._recorded(resource.name)
                 old_inputs = self._inputs[name] if old and name not in replace else {}
                 declared = await self._check(core, resource, old_inputs, told)
                 diff = await core.diff(declared, old) if old and name not in replace else None
                 if old is None:
                     operation = "create"
-                elif diff is None or diff.replace_keys:
+                elif diff is None or diff.replacing:
                     operation = "replace"
                     declared = await self._check(core, resource, {}, told)
                 else:
-                    operation = "update" if diff.any else "same"
+                    operation = "update" if diff.differs else "same"
                 operations[name] = operation
                 if not writes or operation == "same":
                     continue
@@ -129,14 +128,14 @@ class Stack:
             cluster=self.cluster,
             program=told or Program(),
         )
-        checked = await core.check(declared, old_inputs)
-        if checked.failures:
-            raise TruingError("\n".join(failure.message for failure in checked.failures))
-        return attrs.evolve(checked.declared, program=Program())
+        declared, failures = await core.check(declared, old_inputs)
+        if failures:
+            raise TruingError("\n".join(failure.message for failure in failures))
+        return attrs.evolve(declared, program=Program())
 
     def _recorded(self, name):
         if name in self.state:
-            return stored.from_state(json.loads(json.dumps(self.state[name])), self._clusters[name])
+            return state.from_state(json.loads(json.dumps(self.state[name])), self._clusters[name])
         return None
 
     def _store(self, name, recorded):
@@ -144,9 +143,7 @@ class Stack:
             del self.state[name]
         else:
             # Pulumi carries every number as a float.
-            self.state[name] = json.loads(
-                json.dumps(stored.to_state(recorded)), parse_int=lambda text: int(float(text))
-            )
+            self.state[name] = json.loads(json.dumps(state.to_state(recorded)), parse_int=lambda text: int(float(text)))
             self._clusters[name] = recorded.declared.cluster
 
     @contextlib.asynccontextmanager

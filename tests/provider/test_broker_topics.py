@@ -10,7 +10,7 @@ from truing.brokers.rivven import messages as wire
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
 from truing.testing.broker import StandInBroker
-from truing_provider.lifecycle.data_guard import Refused
+from truing_provider.lifecycle.driver import Refused
 
 DAY = 86_400_000
 

@@ -6,7 +6,7 @@ from tests.provider.engine import declare
 from tests.provider.objects import fill, topic_status
 from truing.errors import TruingError
 from truing.kube import Unreachable
-from truing_provider.lifecycle.data_guard import Refused
+from truing_provider.lifecycle.driver import Refused
 
 
 async def test_more_partitions_and_replicas_change_in_place(stack, topic, objects):
@@ -155,7 +155,7 @@ async def test_a_new_secret_stays_out_of_the_failure_of_an_update_that_may_have_
         raise Unreachable("a webhook broke on hush-hush")
 
     await stack.up(topic())
-    monkeypatch.setattr("truing_provider.lifecycle.kubernetes.writing.apply", failing)
+    monkeypatch.setattr("truing_provider.drivers.objects.applying.apply", failing)
     with pytest.raises(TruingError, match=r"not known whether the update was stored: a webhook broke on \[secret\]"):
         await stack.up(topic(labels={"team": "hush-hush"}, options={"secrets": (("labels", "team"),)}))
 

@@ -11,9 +11,9 @@ from tests.provider.pulumi_project import FRONTS, Project
 from tests.upstream_data import upstream
 from truing.errors import TruingError
 from truing.testing import Sandbox
-from truing_provider.deletions import foresee
+from truing_provider.deletions import decide_all
+from truing_provider.findings import Doomed
 from truing_provider.lifecycle.declaration import ClusterChoice
-from truing_provider.lifecycle.reporting.findings import Doomed
 
 pytestmark = pytest.mark.xdist_group("second-cluster")
 
@@ -198,5 +198,5 @@ async def test_a_deletion_is_foreseen_in_the_providers_cluster_where_the_program
     await stack.up(topic())
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
     outputs = stack.state["orders"] | {"__cluster": {"namespace": "shop"}}
-    [[finding]] = await foresee([Doomed(outputs=outputs, provider_inputs={"kubeconfig": str(sandbox.kubeconfig)})])
+    [[finding]] = await decide_all([Doomed(outputs=outputs, provider_inputs={"kubeconfig": str(sandbox.kubeconfig)})])
     assert (finding.refusals, finding.impact.messages) == ((), 0)

@@ -10,13 +10,7 @@ from tests.provider.engine import declare
 from tests.provider.objects import TOPICS, fill, topic_status
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
-from truing_provider.catalog import RESOURCE_TYPES
-from truing_provider.lifecycle.data_guard import Refused
-from truing_provider.lifecycle.declaration import Declaration, Recorded
-from truing_provider.lifecycle.owner import Owner
-from truing_provider.lifecycle.program import DeclaredTopics, Program
-from truing_provider.lifecycle.run import Run
-from truing_provider.lifecycle.sets.heirs import Heirs
+from truing_provider.lifecycle.driver import Refused
 
 MAIN = {"name": "main", "namespace": "default"}
 DAY = 86_400_000
@@ -333,27 +327,3 @@ async def test_a_retained_set_that_moves_leaves_its_topics(stack, cluster, sandb
     before = await cluster.identity("a")
     await stack.up(cluster.set({"a": {}}, namespace=sandbox.new_namespace(), **retained))
     assert await cluster.identity("a") == before
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "claimed_in", "inherits"),
-    [
-        ("kafka://a:1", "kafka://b:1", None, True),
-        ("kafka://a:1", "kafka://b:1", "same", True),
-        ("kafka://a:1", "kafka://b:1", "other", False),
-        ("kafka://a:1", "b:1", None, False),
-        ("a:1", "b:1", None, False),
-    ],
-)
-def test_an_heir_may_reach_a_cluster_that_has_an_id_by_other_addresses(old, new, claimed_in, inherits):
-    def orders(pulumi_name, address):
-        owner, inputs = Owner("acme", "platform", "dev", pulumi_name), {"name": "orders", "brokers": [address]}
-        return Declaration(type=RESOURCE_TYPES["BrokerTopic"], owner=owner, inputs=inputs, program=Program(position=1))
-
-    run = Run(print)
-    if claimed_in:
-        run.claim(orders("heir", new), [(claimed_in, "orders")])
-        run.place(orders("heir", new))
-    heirs = Heirs(run, Program(others=[DeclaredTopics(1, "heir", "BrokerTopic", [new], ["orders"])]))
-    leaving = Recorded(declared=orders("all", old), cluster={"brokerClusterId": "same"} if "kafka" in old else None)
-    assert heirs.exist_for(leaving) is inherits

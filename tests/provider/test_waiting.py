@@ -7,8 +7,8 @@ from tests.provider.objects import condition, topic_status
 from truing.errors import TruingError
 from truing.kinds import WatchRule, resource_of
 from truing.testing.waiting import async_eventually
-from truing_provider.lifecycle.kubernetes import waiting
-from truing_provider.lifecycle.kubernetes.readiness import readiness
+from truing_provider.drivers.objects import waiting
+from truing_provider.drivers.objects.waiting import readiness
 
 BRIEFLY = {"timeouts": {"create": "300ms", "update": "300ms", "delete": "300ms"}}
 RULES = resource_of(WatchRule)

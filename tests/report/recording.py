@@ -11,6 +11,7 @@ from pulumi import automation
 
 from pulumi_truing.automation import _deletions
 from pulumi_truing.automation._assembly import assemble
+from pulumi_truing.automation._engine import variant
 from pulumi_truing.automation._events import Events
 from tests.brokers.driving import ask
 from tests.provider.objects import fill
@@ -20,8 +21,8 @@ from truing.brokers import BrokerAccess, connect
 from truing.brokers.rivven import messages as wire
 from truing.testing import Sandbox
 from truing.testing.broker import StandInBroker
-from truing_provider.lifecycle.reporting.findings import Finding
-from truing_provider.lifecycle.reporting.journal import FINDINGS, read_findings
+from truing_provider.findings import Finding
+from truing_provider.lifecycle.journal import FINDINGS, read_findings
 
 FOLDER = Path(__file__).with_name("recorded")
 
@@ -47,6 +48,7 @@ def _events(lines, drift):
 def _record(project, name, *command, fails=False):
     log, journal = project.folder / "events", project.folder / "findings"
     journal.write_bytes(b"")
+    journal.with_suffix(".claims").write_bytes(b"")
     env = {FINDINGS: str(journal), "PULUMI_DEBUG_COMMANDS": "true"}
     project.pulumi(*command, "--event-log", str(log), env=env, fails=fails)
     drift, findings = name == "drift", read_findings(journal)
@@ -56,7 +58,7 @@ def _record(project, name, *command, fails=False):
     lines += [{"finding": finding} for finding in findings]
     if not drift:
         stack = automation.select_stack("dev", work_dir=str(project.folder))
-        foreseen = _deletions.foresee(stack, _events(lines, drift).resources.values(), findings)
+        foreseen = _deletions.decide(variant(stack, env=env), _events(lines, drift).resources.values())
         lines += [{"urn": urn, "deletion": found} for urn, found in foreseen.items()]
     text = msgspec.json.Encoder().encode_lines(lines).decode()
     (FOLDER / f"{name}.jsonl").write_text(text.replace(project.name, "shop"))

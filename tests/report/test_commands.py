@@ -16,7 +16,7 @@ from truing.brokers import Auth, BrokerAccess, connect
 from truing.testing.broker import StandInBroker
 from truing_cli import reports
 from truing_cli.main import main
-from truing_provider.lifecycle.reporting.journal import FINDINGS
+from truing_provider.lifecycle.journal import FINDINGS
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from truing.errors import TruingError
 from truing.kinds import GitTarget, KubeProvider, resource_of
 from truing.kube import Resource
 from truing.kube.builtin import SECRETS
+from truing_provider.findings import Mirrored
 from truing_provider.lifecycle.core import Lifecycle
-from truing_provider.lifecycle.reporting.findings import Mirrored
-from truing_provider.lifecycle.reporting.journal import FINDINGS, Journal, read_findings
+from truing_provider.lifecycle.journal import FINDINGS, Journal, read_findings
 
 CONFIG_MAPS = Resource("", "v1", "ConfigMap", "configmaps")
 DAY = 86_400_000
@@ -52,7 +52,7 @@ def on_brokers(sandbox, namespace):
 async def deletion(stack, name="orders"):
     found = []
     core = Lifecycle(lambda *_: None, Journal(found.append))
-    await core.foresee_deletion(stack._recorded(name))
+    await core.plan_deletion(stack._recorded(name))
     await core.close()
     return found[0]
 

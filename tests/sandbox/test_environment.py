@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from truing.testing.environment import Environment, passphrase
-from truing_provider.lifecycle.kubernetes.clusters import KUBECONFIG_OVERRIDE
+from truing_provider.drivers.objects.cluster import KUBECONFIG_OVERRIDE
 
 AWKWARD = "a b'c\"$(false)`false`\n;"
 ENVIRONMENT = Environment({"KUBECONFIG": AWKWARD}, ["/sandbox/bin"])

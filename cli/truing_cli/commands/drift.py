@@ -12,7 +12,7 @@ from truing_cli.stacks import open_stack
 def command(
     directory: Path, stack: str | None, form: str, fail_on: str | None, comment: reports.Service | None
 ) -> None:
-    """Report how the live objects and brokers differ from state, and change neither.
+    """Report what is not as it was declared, or does not work, and change nothing.
 
     Exits with 0 when done, 1 on an error, and 2 if --fail-on is met.
     """

@@ -8,9 +8,10 @@ from truing_cli.stacks import open_stack
 
 @click.command("preview")
 @reports.stack_options
+@reports.refresh_option
 @reports.review_options
 def command(
-    directory: Path, stack: str | None, form: str, fail_on: str | None, comment: reports.Service | None
+    directory: Path, stack: str | None, form: str, refresh: bool, fail_on: str | None, comment: reports.Service | None
 ) -> None:
     """Report what `up` would do, and what that means for the data.
 
@@ -19,4 +20,4 @@ def command(
     opened = open_stack(directory, stack)
     from pulumi_truing import automation
 
-    reports.conclude(automation.preview(opened), form, fail_on, comment)
+    reports.conclude(automation.preview(opened, refresh=refresh), form, fail_on, comment)

@@ -11,12 +11,13 @@ from truing_cli.stacks import open_stack
 
 @click.command("up")
 @reports.stack_options
+@reports.refresh_option
 @click.option(
     "--approved",
     type=click.File("rb"),
     help="A report from `truing preview --format json`. Apply only if the changes are still those.",
 )
-def command(directory: Path, stack: str | None, form: str, approved: BinaryIO | None) -> None:
+def command(directory: Path, stack: str | None, form: str, refresh: bool, approved: BinaryIO | None) -> None:
     """Preview, print the report, and apply it without asking. Pulumi's progress goes to standard error.
 
     Exits with 0 when done, 1 on an error, and 2 if a change is refused or is not the approved one.
@@ -31,6 +32,7 @@ def command(directory: Path, stack: str | None, form: str, approved: BinaryIO | 
         automation.up(
             open_stack(directory, stack),
             approved=reviewed,
+            refresh=refresh,
             on_plan=lambda plan: reports.show(plan, form),
             on_output=lambda line: click.echo(line, err=True),
         )

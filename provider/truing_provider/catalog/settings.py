@@ -36,7 +36,10 @@ class LifecycleSettings:
         default=False, doc='Whether to take over one that already exists; "force" takes it from another stack too.'
     )
     allow_data_loss: bool = field(
-        default=False, doc="Whether a replace or a later delete may destroy messages, which is otherwise refused."
+        default=False, doc="Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."
+    )
+    accept_loss: tuple[str, ...] = field(
+        default=(), doc="Consent to single losses, each as `field=new value`. A refusal gives the line to add."
     )
 
 

@@ -24,7 +24,7 @@ class TopicSetConfig:
 
 
 @model()
-@with_optional(ClusterScopedSettings, "wait", "adopt", "allow_data_loss", "labels", "annotations")
+@with_optional(ClusterScopedSettings, "wait", "adopt", "allow_data_loss", "accept_loss", "labels", "annotations")
 @with_optional(BrokerTopicSpec, config=TopicSetConfig)
 class TopicSetEntry:
     """One topic of a set. It is a Topic if the set has `clusterRef`, and a BrokerTopic if it has `brokers`."""

@@ -1,1 +1,1 @@
-"""Check, diff, create, read, update, delete and wait, with no knowledge of how Pulumi calls them."""
+"""Decides each change and carries it out, with no knowledge of Pulumi or of any resource type."""

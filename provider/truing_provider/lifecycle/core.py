@@ -1,35 +1,41 @@
-"""The operations of a provider, for every resource type."""
+"""The operations of a provider, for every resource type and both fronts."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator
 
 import attrs
 
-from truing.brokers import ClusterClients
 from truing.errors import TruingError
-from truing.kinds.unknown import holds_unknown
-from truing.kinds.validation import Problem, validate
+from truing.kinds.validation import validate
 from truing.kube import Json
-from truing_provider.lifecycle import differences, import_ids
-from truing_provider.lifecycle.backend import Backend
-from truing_provider.lifecycle.brokers.topics import BrokerTopics
-from truing_provider.lifecycle.checks import Checked, Failure, failure_of
-from truing_provider.lifecycle.data_guard import Refused
-from truing_provider.lifecycle.declaration import Declaration, Recorded
-from truing_provider.lifecycle.differences import Diff
-from truing_provider.lifecycle.kubernetes import addressing
-from truing_provider.lifecycle.kubernetes.clusters import Clusters
-from truing_provider.lifecycle.kubernetes.objects import Objects
-from truing_provider.lifecycle.lookups import Lookups
-from truing_provider.lifecycle.owner import new_token
-from truing_provider.lifecycle.property_paths import covers
-from truing_provider.lifecycle.reporting import wording
-from truing_provider.lifecycle.reporting.findings import Finding
-from truing_provider.lifecycle.reporting.foresight import Foresight
-from truing_provider.lifecycle.reporting.journal import FINDINGS, Journal, within
-from truing_provider.lifecycle.reporting.reporter import Reporter
-from truing_provider.lifecycle.run import ResourceKey, Run, Tell, key_of
-from truing_provider.lifecycle.sets.topic_sets import TopicSets
+from truing_provider.findings import Finding, Operation
+from truing_provider.lifecycle import ownership
+from truing_provider.lifecycle.claims import Claims
+from truing_provider.lifecycle.console import Console, Tell
+from truing_provider.lifecycle.decide import Purpose, from_state
+from truing_provider.lifecycle.declaration import Declaration, Program, Recorded
+from truing_provider.lifecycle.driver import Decision, Drivers, Refused
+from truing_provider.lifecycle.journal import APPROVED, FINDINGS, LIVE, Journal, file_named_by
+from truing_provider.lifecycle.sets import Plan, Sets, members_of
+from truing_provider.lifecycle.things import Things
+
+
+@attrs.frozen
+class Failure:
+    input: str  # the top-level input at fault; empty when it is the resource as a whole
+    message: str
+
+
+@attrs.define
+class _Turn:
+    """What a resource's check and diff leave for the calls that follow them."""
+
+    program: Program
+    old_inputs: Json
+    is_invalid: bool = False  # a report has noted that, and carries on
+    is_replaced: bool = False
+    plan: Plan | None = None
 
 
 class Lifecycle:
@@ -42,178 +48,196 @@ class Lifecycle:
     def __init__(
         self, warn: Tell, journal: Journal | None = None, *, progress: Tell | None = None, engine: str | None = None
     ) -> None:
-        run = self._run = Run(warn, journal or Journal.from_environment(), progress, engine)
-        clusters, brokers = self._clusters, self._brokers = Clusters(run), ClusterClients()
-        self._objects, self._broker_topics = Objects(run, clusters, brokers), BrokerTopics(run, brokers)
-        self._foresight = Foresight(run, clusters, brokers)
-        self._sets = TopicSets(self, run, clusters, brokers, self._foresight)
-        self._invalid: set[ResourceKey] = set()
-        self.lookups = Lookups(clusters, brokers)
+        findings, approved = file_named_by(FINDINGS), file_named_by(APPROVED)
+        self._journal = journal or (Journal.at(findings) if findings else None)
+        self._purpose = Purpose(
+            live=bool(os.environ.get(LIVE)),
+            impact=self._journal is not None,
+            approved=frozenset(approved.read_text().split() if approved else ()),
+        )
+        self._console = Console(warn, self._journal, progress)
+        self._claims = Claims(path=findings and findings.with_suffix(".claims"), engine=engine)
+        self.drivers = Drivers(self._console)
+        self._things = Things(self.drivers, self._claims, self._purpose, self._journal)
+        self._sets = Sets(self._things)
+        self._turns: dict[str, _Turn] = {}
 
-    async def check(self, declared: Declaration, old_inputs: Json) -> Checked:
-        """Validates and completes the inputs. With no `old_inputs`, it also rehearses the create."""
-        if key_of(declared) in self._invalid:
-            return Checked(declared, [])
-        if declared.program.problems and not declared.in_set:
-            return self._reject(declared, [Failure("", problem) for problem in declared.program.problems])
+    async def check(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Failure]]:
+        """Validates and completes the inputs. With no `old_inputs`, it also decides the create."""
+        turn = self._turns.get(declared.key)
+        if turn and turn.is_replaced:  # the engine checks again, as if it were new, what the diff has decided
+            old_inputs = turn.old_inputs if turn.plan else {}
+        else:
+            turn = self._turns[declared.key] = _Turn(declared.program, old_inputs)
         declared = declared.with_inputs({"name": declared.owner.name} | declared.inputs)
+        failures = [Failure("", problem) for problem in declared.program.problems]
         try:
-            with self._run.checking(declared), _naming(declared):
-                for operation in ("create", "update", "delete"):
-                    declared.options.timeout(operation)
-                for message in [] if declared.in_set else declared.ignored_in_vain():
-                    self._run.warn(declared, message)
-                if _is_set(declared):
-                    checked = await self._sets.check(declared, old_inputs)
-                    return self._reject(checked.declared, checked.failures)
-                problems: list[Problem] = []
-                if declared.type.kind:
-                    declared, problems = addressing.complete(self._clusters, declared, old_inputs)
-                problems += validate(declared.type.spec, declared.spec)
-                problems += validate(declared.type.settings, declared.settings)
-                ignored = declared.ignored
-                if old_inputs:
-                    problems = [each for each in problems if not any(covers(path, each.path) for path in ignored)]
-                    declared = declared.ignoring_changes_from(old_inputs)
-                problems = problems or await self._reported(declared).admit(declared, is_new=not old_inputs)
+            if not failures:
+                declared, failures = await self._check(declared, old_inputs, plans=not (old_inputs or turn.is_replaced))
         except TruingError as error:
-            return self._reject(declared, [Failure("", str(error))])
-        if not problems and not holds_unknown([declared.name, declared.namespace, declared.inputs.get("brokers")]):
-            self._run.place(declared)
-        return self._reject(declared, [failure_of(declared, problem) for problem in problems])
+            failures = [Failure("", declared.scrub(f"{declared}: {error}"))]
+        return declared, [] if self._has_noted(declared, [each.message for each in failures]) else failures
 
-    async def diff(self, declared: Declaration, recorded: Recorded) -> Diff:
+    async def _check(
+        self, declared: Declaration, old_inputs: Json, *, plans: bool
+    ) -> tuple[Declaration, list[Failure]]:
+        for operation in ("create", "update", "delete"):
+            declared.options.timeout(operation)
+        for message in declared.ignored_in_vain():
+            self._console.warn(declared, message)
+        if declared.type.member:
+            declared, problems = members_of(declared).complete(self.drivers, old_inputs)
+        else:
+            declared, problems = self._things.validate(declared, old_inputs)
+        if problems:
+            told = [(each.path, declared.scrub(f"{declared}: {declared.tell(each)}")) for each in problems]
+            return declared, [Failure(str(path[0]) if path else "", message) for path, message in told]
+        if declared.type.member:
+            return declared, [Failure("", line) for line in await self._sets.check(declared, old_inputs, plans=plans)]
+        if plans:
+            await self._things.plan(declared, None)
+        return declared, []
+
+    async def diff(self, declared: Declaration, recorded: Recorded) -> Decision:
         """Raises `Refused` for a change that would destroy data by surprise."""
-        if key_of(declared) in self._invalid:
-            return Diff(changes=[], reapply=True)
-        if _is_set(declared):
+        # The engine also diffs, with no check before it, to describe what a refresh found. Nothing is planned then.
+        if turn := self._turns.get(declared.key):
+            declared = attrs.evolve(declared, program=turn.program)
+        # As an update it ends in the refusal to write, and a replace might first delete what depends on it.
+        refused = Decision(declared=declared, recorded=recorded, operation=Operation.UPDATE)
+        if turn and turn.is_invalid:
+            return refused
+        if declared.type.member:
             try:
-                return await self._sets.diff(declared, recorded)
+                plan = await self._sets.plan(declared, recorded, judging=turn is not None)
             except Refused as error:
-                if self._reject(declared, [Failure("", str(error))]).failures:
+                if not self._has_noted(declared, [str(error)]):
                     raise
-                return Diff(changes=[], reapply=True)
-        with _naming(declared := declared.following(recorded.declared)):
-            declared, diff = _from_state(declared, recorded)
-            # The engine also diffs to describe what a refresh found. Nothing is being planned then.
-            if key_of(declared) not in self._run.checked:
-                return diff
-            return await self._reported(declared).review(declared, recorded, diff)
+                return refused
+            decision = plan.decision
+        elif turn is None:
+            return from_state(self.drivers.of(declared), declared, recorded)
+        else:
+            with _naming(declared.following(recorded.declared)):
+                plan, decision = None, await self._things.plan(declared, recorded)
+        if turn:
+            turn.plan, turn.is_replaced = plan, decision.operation is Operation.REPLACE
+            decision.state_only = decision.state_only or recorded.intended is not None
+        return refused if decision.refusals else decision
 
-    async def rehearse_update(self, declared: Declaration) -> None:
-        """For a front that is told of an update at preview: raises for what its diff was too early to judge."""
-        if _is_set(declared):
-            await self._sets.rehearse_update(declared)
-
-    async def create(self, declared: Declaration, token: str | None = None) -> Recorded:
+    async def create(self, declared: Declaration) -> Recorded:
         """A failure after the first write is returned in the result, so that the thing still reaches state."""
-        self._begin_writing(declared)
-        if _is_set(declared):
-            return await self._sets.create(declared)
-        with _naming(declared):
-            return _failure_named(declared, await self._backend(declared).create(declared, token or new_token()))
+        return await self._write(declared, None)
 
     async def update(self, declared: Declaration, recorded: Recorded) -> Recorded:
         """Fails as `create` does."""
-        self._begin_writing(declared)
-        if _is_set(declared):
-            return await self._sets.update(declared, recorded)
-        with _naming(declared := declared.following(recorded.declared)):
-            declared, diff = _from_state(declared, recorded)
-            return _failure_named(declared, await self._backend(declared).update(declared, recorded, diff))
+        return await self._write(declared.following(recorded.declared), recorded)
+
+    async def _write(self, declared: Declaration, recorded: Recorded | None) -> Recorded:
+        self._refuse_in_report(declared)
+        if turn := self._turns.get(declared.key):
+            declared = attrs.evolve(declared, program=turn.program)
+        if declared.type.member:
+            plan = turn.plan if turn and (recorded or turn.is_replaced) else None
+            if recorded and plan is None:
+                plan = await self._sets.plan(declared, recorded, judging=True)
+            return await self._sets.write(plan.decision.declared if plan else declared, plan)
+        token = recorded.token if recorded and not recorded.imported else None
+        with _naming(declared):
+            result = await self._things.write(declared, recorded, token or ownership.new_token())
+        if result.failure is None:
+            return result
+        failure = f"{declared}: {result.failure}. It stays in the stack, and the next `pulumi up` tries again"
+        return attrs.evolve(result, failure=declared.scrub(failure))
 
     async def read(self, recorded: Recorded) -> Recorded | None:
         """The resource as it is live, or None if it is definitely gone."""
-        if _is_set(recorded.declared):
+        if self._purpose.live:
+            return recorded
+        if recorded.declared.type.member:
             return await self._sets.read(recorded)
         with _naming(recorded.declared):
-            return await self._reported(recorded.declared).read(recorded)
+            result = await self._things.read(recorded)
+        return result and attrs.evolve(result, failure=recorded.declared.scrub(result.failure))
+
+    async def delete(self, recorded: Recorded) -> None:
+        """The engine's call is the proof that the program has ended without declaring it, or that this is a destroy."""
+        self._refuse_in_report(recorded.declared)
+        await self.plan_deletion(recorded)
+
+    async def plan_deletion(self, recorded: Recorded) -> None:
+        """For a report, since the engine asks no provider about a deletion at preview."""
+        declared = recorded.declared
+        if declared.type.member:
+            plan = turn.plan if (turn := self._turns.get(declared.key)) else None
+            await self._sets.delete(recorded, plan.decision.declared if plan else None)
+            return
+        with _naming(declared):
+            await (self._things.plan(None, recorded) if self._journal else self._things.delete(recorded))
 
     async def discover(self, declared: Declaration, id_: str) -> Recorded | None:
         """What exists under this ID, for an import or a `get`. `declared` need only say how to get there."""
         with _naming(declared):
-            return await self._backend(declared).discover(import_ids.addressed(declared, id_))
+            if declared.type.member:
+                raise TruingError(
+                    f"a set has no ID to import. Declare its {declared.type.member}s, and pass adopt=True"
+                )
+            driver, (place, _, name) = self.drivers.of(declared), id_.rpartition("/")
+            declared = declared.with_inputs(
+                declared.inputs | {"name": name} | (driver.addressed(place) if place else {})
+            )
+            if declared.spec or validate(declared.type.settings, declared.settings):
+                raise TruingError(f"{id_[:300]!r} is not an ID of this type, which has the form {driver.id_form}")
+            declared, _ = driver.complete(declared, {})
+            identity = await driver.locate(declared, None)
+            if (seen := await driver.observe(declared, None, fresh=True)) is None:
+                return None
+            return Recorded(
+                declared=driver.as_seen(declared.with_inputs(seen.unsaid | declared.inputs), seen),
+                uid=seen.uid,
+                token=seen.mark.token if seen.mark else None,
+                cluster=identity,
+                status=seen.status,
+                adopted=True,
+                imported=driver.marks,
+            )
 
     async def permit_import(self, declared: Declaration) -> None:
+        """Raises if the thing is another stack's."""
         with _naming(declared):
-            await self._backend(declared).permit_import(declared)
-
-    async def delete(self, recorded: Recorded) -> None:
-        self._begin_writing(recorded.declared)
-        if _is_set(recorded.declared):
-            return await self._sets.delete(recorded)
-        with _naming(recorded.declared):
-            return await self._backend(recorded.declared).delete(recorded)
-
-    async def foresee_deletion(self, recorded: Recorded, *, replacing: bool = False) -> None:
-        """Notes in the report what `delete` would do. `replacing`: a diff has allowed the resource's replacement."""
-        if _is_set(recorded.declared):
-            await self._sets.foresee_deletion(recorded)
-            return
-        if replacing:
-            self._run.replacing.add(key_of(recorded.declared))
-        with _naming(recorded.declared):
-            if journal := self._run.journal:
-                journal.note(recorded.declared, await self._foresight.deletion(recorded))
+            seen = await self.drivers.of(declared).observe(declared, None, fresh=True)
+            adopting = declared.with_inputs(declared.inputs | {"adopt": declared.adopts or True})
+            if seen and (refusal := ownership.refusal(adopting, None, seen)):
+                raise Refused(refusal)
 
     def cancel(self) -> None:
         """Ends every wait, and lets no further write begin. What is written by then still reaches state."""
-        self._run.cancel()
+        self._console.cancel()
 
     async def close(self) -> None:
-        self._run.other_providers.close()
-        await self._clusters.close()
-        await self._brokers.close()
+        self._claims.close()
+        await self.drivers.close()
 
-    def _reject(self, declared: Declaration, failures: Sequence[Failure]) -> Checked:
-        """The outcome of a check with these failures. A report notes them, since the engine would stop at the first."""
-        if self._run.journal is None or not failures:
-            return Checked(declared, list(failures))
-        self._invalid.add(key_of(declared))
-        refusals = wording.of_refusal(declared, [failure.message for failure in failures])
-        self._run.journal.note(declared, Finding(refusals=refusals))
-        return Checked(declared, [])
+    def _has_noted(self, declared: Declaration, refusals: list[str]) -> bool:
+        """A report notes them and carries on, since the engine would stop at the first."""
+        if self._journal is None or not refusals:
+            return False
+        self._turns[declared.key].is_invalid = True
+        self._journal.note(declared, Finding(refusals=tuple(each.removeprefix(f"{declared}: ") for each in refusals)))
+        return True
 
-    def _begin_writing(self, declared: Declaration) -> None:
+    def _refuse_in_report(self, declared: Declaration) -> None:
         """A report lets refused changes pass, so nothing at all may be written while one is being made."""
-        if self._run.journal:
+        if self._journal:
             raise TruingError(
                 f"{declared}: {FINDINGS} is set, which is only for `truing preview`, so nothing is written. Unset it"
             )
-
-    def _backend(self, declared: Declaration) -> Backend:
-        return self._broker_topics if declared.type.kind is None else self._objects
-
-    def _reported(self, declared: Declaration) -> Backend | Reporter:
-        backend, journal = self._backend(declared), self._run.journal
-        return Reporter(backend, self._run, journal, self._foresight) if journal else backend
-
-
-def _is_set(declared: Declaration) -> bool:
-    return declared.type.name == "TopicSet"
-
-
-def _from_state(declared: Declaration, recorded: Recorded) -> tuple[Declaration, Diff]:
-    old = recorded.declared
-    declared = declared.ignoring_changes_from(old.inputs)
-    changes = differences.between(old.inputs, declared)
-    state_only = differences.settings_differ(declared, old)
-    return declared, Diff(changes=changes, reapply=recorded.failure is not None, state_only=state_only)
-
-
-def _failure_named(declared: Declaration, recorded: Recorded) -> Recorded:
-    if (failure := recorded.failure) is None:
-        return recorded
-    if not declared.in_set:
-        failure = f"{declared}: {failure}. It stays in the stack, and the next `pulumi up` tries again"
-    return attrs.evolve(recorded, failure=declared.scrub(failure))
 
 
 @contextlib.contextmanager
 def _naming(declared: Declaration) -> Iterator[None]:
     try:
-        with within(declared):
-            yield
+        yield
     except TruingError as error:
         message = declared.scrub(f"{declared}: {error}")
         raise (Refused if isinstance(error, Refused) else TruingError)(message) from None

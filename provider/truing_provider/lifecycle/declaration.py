@@ -5,7 +5,7 @@ import functools
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import attrs
 
@@ -15,18 +15,59 @@ from truing.kinds.shape import ListOf, MapOf, Record, Shape, shape_of
 from truing.kinds.unknown import UNKNOWN, holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import Json
-from truing_provider.catalog import ResourceType
+from truing_provider.findings import digest, resource_key
 from truing_provider.lifecycle import property_paths
-from truing_provider.lifecycle.owner import Owner
-from truing_provider.lifecycle.program import Program
 from truing_provider.lifecycle.property_paths import covers
+from truing_provider.registry import ResourceType
 
 Operation = Literal["create", "update", "delete"]
 
 HIDDEN = "[secret]"
+DEFAULT_ORGANIZATION = "organization"  # that of every stack on a self-managed backend
+# In a reference to one of the program's resources. Only the provider knows the referrer's default namespace, so it
+# decides whether the referent's must be written.
+REFERENT_NAMESPACE = "__namespace"
 _DEFAULT_TIMEOUT = 300.0
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(r"(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d)")
+
+
+@attrs.frozen(cache_hash=True)
+class Owner:
+    """A Pulumi resource, without its type, so that a thing can pass between types and fronts. A stored format."""
+
+    organization: str
+    project: str
+    stack: str
+    name: str
+    parents: tuple[str, ...] = ()  # their types, which is all that a URN tells of them
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        return cls(data["organization"], data["project"], data["stack"], data["name"], tuple(data.get("parents", ())))
+
+    def to_json(self) -> Json:
+        named = {"organization": self.organization, "project": self.project, "stack": self.stack, "name": self.name}
+        return {**named, "parents": list(self.parents)} if self.parents else named
+
+    @property
+    def stack_name(self) -> str:
+        return f"{self.organization}/{self.project}/{self.stack}"
+
+
+@attrs.frozen(kw_only=True)
+class Program:
+    """What our own SDK knows of the running program, and the engine tells no provider. None of it reaches state.
+
+    It lets a mistake be refused early, and is never the reason for a deletion. A generated SDK leaves the defaults.
+    """
+
+    applying: bool = False  # it is certainly not a preview
+    protected: bool = False
+    problems: list[str] = attrs.field(factory=list)  # what the SDK found wrong, for the provider's check to report
+    others: list[str] | None = None  # for a set: the names that other resources declare, if all are known
+    referents: list[str] = attrs.field(factory=list)  # the fields that refer to what the program may declare itself
+    foreign: bool = True  # other providers may create what this resource needs
 
 
 @attrs.frozen(kw_only=True)
@@ -67,13 +108,15 @@ class Declaration:
     options: Options = Options()
     cluster: ClusterChoice = ClusterChoice()
     program: Program = attrs.field(default=Program(), eq=False, repr=False)
-    in_set: bool = False  # it is one topic of the TopicSet that `owner` names
-    inherited: Json = attrs.field(factory=dict, eq=False, repr=False)  # the cluster's own `config`, once it was read
+    in_set: ResourceType | None = None  # it is one member of the set that `owner` names
+    from_state: bool = attrs.field(default=False, eq=False)  # so the environment may override its credentials
+    inherited: Json = attrs.field(factory=dict, eq=False, repr=False)  # what the place gives omitted fields, if read
     earlier: "Declaration | None" = attrs.field(default=None, eq=False, repr=False)  # its secrets stay hidden too
 
     def __str__(self) -> str:
         if self.in_set:
-            return f"TopicSet {self.owner.name!r}, topic '{HIDDEN if self.is_secret(('name',)) else self.name}'"
+            name = HIDDEN if self.is_secret(("name",)) else self.name
+            return f"{self.in_set.name} {self.owner.name!r}, {self.in_set.member} '{name}'"
         return f"{self.type.name} {self.owner.name!r}"
 
     @property
@@ -81,8 +124,22 @@ class Declaration:
         return self.inputs.get("name")
 
     @property
-    def namespace(self) -> Any:
-        return self.inputs.get("namespace")
+    def address(self) -> list[Any]:
+        return [self.inputs[key] for key in self.type.address if self.inputs.get(key)]
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Which resource, or which member of a set, this is in every process of a run. It holds no secret."""
+        member = [digest(self.name) if self.is_secret(("name",)) else str(self.name)] if self.in_set else []
+        return resource_key(self.type.name, [*self.owner.parents, *member], self.owner.name)
+
+    @property
+    def adopts(self) -> Any:
+        return self.inputs.get("adopt", False)
+
+    @property
+    def waits(self) -> bool:
+        return self.inputs.get("wait") is not False
 
     @property
     def allows_data_loss(self) -> bool:
@@ -116,7 +173,9 @@ class Declaration:
         """This declaration, with the values of `present` wherever `ignore_changes` says to leave things."""
         if not self.ignored:
             return self
-        identity: Json = {key: self.inputs[key] for key in ("name", "namespace", "brokers") if key in self.inputs}
+        identity: Json = {
+            key: self.inputs[key] for key in (*self.type.address, *self.type.access) if key in self.inputs
+        }
         return self.with_inputs({**identity, **property_paths.taking_all(self.inputs, present, self.ignored)})
 
     def following(self, old: "Declaration") -> "Declaration":
@@ -215,13 +274,18 @@ class Recorded:
     declared: Declaration
     uid: str | None = None
     token: str | None = None
-    cluster: Json | None = None  # the Kubernetes cluster's identity
+    cluster: Json | None = None  # its place's identity
     status: Json | None = None
     failure: str | None = None  # why it is not as declared; while set, the next `up` applies it again
+    adopted: bool = False  # it was there before its resource
+    intended: Json | None = attrs.field(default=None, repr=False)  # while it has drifted: the inputs as declared
     imported: bool = False  # it has not been written since, so `token` is whatever its mark had then
-    members: Json | None = attrs.field(default=None, repr=False)  # of a set: see `sets.records`
+    members: Json | None = attrs.field(default=None, repr=False)  # of a set: what its inputs cannot say
 
     @property
     def id(self) -> str:
-        address = "/".join(filter(None, (self.declared.namespace, self.declared.name)))
-        return str(self.declared.scrub(address))
+        return str(self.declared.scrub("/".join(self.declared.address)))
+
+    @property
+    def as_intended(self) -> Declaration:
+        return self.declared if self.intended is None else self.declared.with_inputs(self.intended)

@@ -4,19 +4,21 @@ from pulumi.runtime.proto.provider_pb2 import DiffResponse, PropertyDiff
 
 from truing.kinds.paths import Path
 from truing_provider.lifecycle.declaration import Declaration, Recorded
-from truing_provider.lifecycle.differences import Diff
+from truing_provider.lifecycle.driver import Decision
 from truing_provider.lifecycle.property_paths import covers, value_at, written
 
 # The engine prints each one, and a set has thousands.
 MOST_PROPERTIES = 1000
 
 
-def response(diff: Diff, declared: Declaration, recorded: Recorded) -> DiffResponse:
-    if not diff.any:
+def response(decision: Decision, declared: Declaration, recorded: Recorded) -> DiffResponse:
+    if not decision.differs:
         return DiffResponse(changes=DiffResponse.DIFF_NONE)
-    old = recorded.declared
-    replacing = {change.path: change.path[0] in diff.replace_keys and change.replaces for change in diff.changes}
-    if diff.state_only:
+    old, blamed = recorded.declared, decision.replacing
+    replacing = {change.path: bool(blamed) and change.replaces for change in decision.changes}
+    if blamed and not any(replacing.values()):  # a set, for the sake of the members that leave it
+        replacing |= {each.path: True for each in decision.changes if each.new is None and len(each.path) == 2}
+    if decision.state_only:
         before, after = old.settings, declared.settings
         named = {path[0] for path in replacing}
         replacing |= {(key,): False for key in {*before, *after} - named if before.get(key) != after.get(key)}
@@ -29,13 +31,13 @@ def response(diff: Diff, declared: Declaration, recorded: Recorded) -> DiffRespo
             kind = "DELETE" if had else "ADD"
         if replaces or len(details) < MOST_PROPERTIES:
             details[written(path)] = PropertyDiff(kind=PropertyDiff.Kind.Value(f"{kind}_REPLACE" if replaces else kind))
-    if recorded.failure and diff.reapply:
+    if recorded.failure and decision.operation:
         details["failure"] = PropertyDiff(kind=PropertyDiff.DELETE)
     return DiffResponse(
         changes=DiffResponse.DIFF_SOME,
         diffs=sorted({str(path[0]) for path in replacing}),
-        replaces=diff.replace_keys,
-        deleteBeforeReplace=diff.delete_first,
+        replaces=blamed,
+        deleteBeforeReplace=decision.delete_first,
         detailedDiff=details,
         hasDetailedDiff=True,
     )

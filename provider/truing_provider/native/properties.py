@@ -11,14 +11,12 @@ from truing.errors import TruingError
 from truing.kinds.paths import Path
 from truing.kinds.shape import Field, Record
 from truing.kube import Json
-from truing_provider.catalog import RESOURCE_TYPES, ResourceType
-from truing_provider.dynamic_properties import CLUSTER, FAILED_AT, PICKLE
-from truing_provider.lifecycle import stored
-from truing_provider.lifecycle.declaration import Declaration, Recorded
-from truing_provider.lifecycle.owner import DEFAULT_ORGANIZATION, Owner
-from truing_provider.lifecycle.program import PROGRAM, Program
+from truing_provider.lifecycle import state
+from truing_provider.lifecycle.declaration import DEFAULT_ORGANIZATION, Declaration, Owner, Recorded
 from truing_provider.lifecycle.property_paths import covers, value_at
+from truing_provider.lifecycle.state import CLUSTER, FAILED_AT, PICKLE, PROGRAM
 from truing_provider.native import wire
+from truing_provider.registry import RESOURCE_TYPES, ResourceType
 
 DEFAULTS = "__defaults"  # Pulumi's name for the list of inputs that the provider filled in
 _KUBECONFIG: Path = (CLUSTER, "kubeconfig")
@@ -35,10 +33,10 @@ class Received:
     def of(cls, urn: str, struct: Struct, config: Json) -> Self:
         """`__truing` holds the options that the engine keeps from a provider. A generated SDK sends none."""
         inputs, secrets = wire.decode(struct)
-        hidden = {key: inputs.pop(key) for key in (stored.NOTES, CLUSTER, DEFAULTS) if key in inputs}
+        hidden = {key: inputs.pop(key) for key in (state.NOTES, CLUSTER, DEFAULTS) if key in inputs}
         for key in (PICKLE, FAILED_AT):
             inputs.pop(key, None)
-        notes = stored.unpacked(hidden.get(stored.NOTES, {}))
+        notes = state.unpacked(hidden.get(state.NOTES, {}))
         resource_type, owner = identify(urn, notes.get("organization") or config.get("organization"))
         secrets = [path for path in secrets if path[0] in inputs]
         for path in _secret_fields(resource_type.name):
@@ -47,22 +45,22 @@ class Received:
         declared = Declaration(
             type=resource_type,
             owner=owner,
-            program=Program.from_text(inputs.pop(PROGRAM, None)),
+            program=state.program_from(inputs.pop(PROGRAM, None)),
             inputs=inputs,
-            options=stored.options_from(notes | {"secrets": sorted(secrets, key=str)}),
-            cluster=stored.cluster_choice(hidden.get(CLUSTER, {}), config),
+            options=state.options_from(notes | {"secrets": sorted(secrets, key=str)}),
+            cluster=state.cluster_choice(hidden.get(CLUSTER, {}), config),
         )
         return cls(declared, hidden)
 
     def inputs(self, declared: Declaration) -> Struct:
-        return wire.encode(stored.carried(declared.inputs, []) | self.hidden, [*declared.options.secrets, _KUBECONFIG])
+        return wire.encode(state.carried(declared.inputs, []) | self.hidden, [*declared.options.secrets, _KUBECONFIG])
 
-    def state(self, recorded: Recorded) -> Struct:
+    def outputs(self, recorded: Recorded) -> Struct:
         """A provider's config is in state once, with the provider, and not with each resource."""
         chosen = {CLUSTER: self.hidden[CLUSTER]} if self.hidden.get(CLUSTER) else {}
-        state = stored.to_state(recorded) | chosen
-        state[stored.NOTES] = stored.packed(state[stored.NOTES])
-        return wire.encode(state, [*stored.secrets_in_state(recorded), _KUBECONFIG])
+        outputs = state.to_state(recorded) | chosen
+        outputs[state.NOTES] = state.packed(outputs[state.NOTES])
+        return wire.encode(outputs, [*state.secrets_in_state(recorded), _KUBECONFIG])
 
 
 def identify(urn: str, organization: str | None) -> tuple[ResourceType, Owner]:

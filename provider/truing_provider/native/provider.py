@@ -14,12 +14,11 @@ from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem, validate
 from truing.kube import Json
 from truing_provider.catalog.plugin import FUNCTIONS, ProviderConfig
-from truing_provider.dynamic_properties import CLUSTER
-from truing_provider.lifecycle import stored
+from truing_provider.lifecycle import state
 from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.declaration import Declaration, Operation, Options, Recorded
-from truing_provider.lifecycle.differences import Diff
-from truing_provider.native import detailed_diff, wire
+from truing_provider.lifecycle.state import CLUSTER
+from truing_provider.native import detailed_diff, lookups, wire
 from truing_provider.native.properties import DEFAULTS, Received
 
 _ENGINE_CONFIG = ("version", "pluginDownloadURL", "pluginChecksums", "__internal")
@@ -72,15 +71,21 @@ class Provider:
         declared = received.declared
         # Where the program leaves the namespace to the provider, new config must not move the object.
         follows_provider = "namespace" not in declared.inputs and CLUSTER not in received.hidden
-        if follows_provider and old and DEFAULTS in old.hidden and not holds_unknown(old.declared.namespace):
-            declared = attrs.evolve(declared, cluster=attrs.evolve(declared.cluster, namespace=old.declared.namespace))
-        checked = await self._lifecycle.check(declared, old.declared.inputs if old else {})
-        declared = checked.declared
-        if follows_provider and declared.namespace:
+        if (
+            follows_provider
+            and old
+            and DEFAULTS in old.hidden
+            and not holds_unknown(old.declared.inputs.get("namespace"))
+        ):
+            declared = attrs.evolve(
+                declared, cluster=attrs.evolve(declared.cluster, namespace=old.declared.inputs.get("namespace"))
+            )
+        declared, found = await self._lifecycle.check(declared, old.declared.inputs if old else {})
+        if follows_provider and declared.inputs.get("namespace"):
             received.hidden[DEFAULTS] = ["namespace"]
         failures = [
             pb.CheckFailure(property=_fit_to_print(received.declared, each.input), reason=each.message)
-            for each in checked.failures
+            for each in found
         ]
         if not failures and request.urn in self._importing:
             await self._lifecycle.permit_import(declared)
@@ -90,10 +95,12 @@ class Provider:
         declared = Received.of(request.urn, request.news, self._config).declared
         recorded = self._recorded(request.olds)
         declared, old = (_as_asked(each, request.ignoreChanges) for each in (declared, recorded.declared))
-        diff = await self._lifecycle.diff(declared, attrs.evolve(recorded, declared=old))
+        decision = await self._lifecycle.diff(declared, attrs.evolve(recorded, declared=old))
         if request.urn in self._importing:  # the engine refuses an import that differs, and settings are not live
-            diff = Diff(changes=diff.changes)
-        return detailed_diff.response(diff, declared, recorded)
+            decision = attrs.evolve(
+                decision, operation=decision.operation if decision.changes else None, state_only=False
+            )
+        return detailed_diff.response(decision, declared, recorded)
 
     async def Create(self, request: pb.CreateRequest) -> pb.CreateResponse:
         received = Received.of(request.urn, request.properties, self._config)
@@ -111,19 +118,18 @@ class Provider:
         )
         recorded = attrs.evolve(recorded, declared=old)
         if request.preview:
-            await self._lifecycle.rehearse_update(declared)
             declared = declared.ignoring_changes_from(old.inputs)
             return pb.UpdateResponse(properties=received.inputs(declared))
         recorded = await self._lifecycle.update(declared, recorded)
         return pb.UpdateResponse(properties=_outcome(received, recorded))
 
     async def Read(self, request: pb.ReadRequest) -> pb.ReadResponse:
-        state = wire.decode(request.properties)[0]
-        if "format" in stored.unpacked(state.get(stored.NOTES, {})):
+        outputs = wire.decode(request.properties)[0]
+        if "format" in state.unpacked(outputs.get(state.NOTES, {})):
             received = Received.of(request.urn, request.inputs, self._config)
-            if CLUSTER in state:
-                received.hidden[CLUSTER] = state[CLUSTER]
-            recorded = await self._lifecycle.read(stored.recorded_from(state, self._config))
+            if CLUSTER in outputs:
+                received.hidden[CLUSTER] = outputs[CLUSTER]
+            recorded = await self._lifecycle.read(state.recorded_from(outputs, self._config))
         else:  # an import, or a `get`
             received = Received.of(request.urn, request.properties, self._config)
             recorded = await self._lifecycle.discover(received.declared, request.id)
@@ -131,7 +137,7 @@ class Provider:
         if recorded is None:
             return pb.ReadResponse()
         return pb.ReadResponse(
-            id=request.id, properties=received.state(recorded), inputs=received.inputs(recorded.declared)
+            id=request.id, properties=received.outputs(recorded), inputs=received.inputs(recorded.declared)
         )
 
     async def Delete(self, request: pb.DeleteRequest) -> Empty:
@@ -144,21 +150,21 @@ class Provider:
         if (function := FUNCTIONS.get(request.tok)) is None:
             raise TruingError(f"{request.tok} is not a function of this plugin; it has {', '.join(FUNCTIONS)}")
         arguments, secrets = wire.decode(request.args)
-        cluster = stored.cluster_choice(arguments.pop(CLUSTER, {}), self._config)
+        cluster = state.cluster_choice(arguments.pop(CLUSTER, {}), self._config)
         if problems := validate(function.arguments, arguments):
             return pb.InvokeResponse(failures=_failures(problems))
         if holds_unknown(arguments) or not cluster.known:
             return pb.InvokeResponse()
-        result = await self._lifecycle.lookups.call(function, arguments, cluster, tuple(secrets))
+        result = await lookups.call(self._lifecycle.drivers, function, arguments, cluster, tuple(secrets))
         echoed = [path for path in secrets if path in (("name",), ("namespace",))]
-        return pb.InvokeResponse(**{"return": wire.encode(stored.carried(result, []), echoed)})  # type: ignore[arg-type]
+        return pb.InvokeResponse(**{"return": wire.encode(state.carried(result, []), echoed)})  # type: ignore[arg-type]
 
     async def Cancel(self, _: Empty) -> Empty:
         self._lifecycle.cancel()
         return Empty()
 
-    def _recorded(self, state: Struct) -> Recorded:
-        return stored.recorded_from(wire.decode(state)[0], self._config)
+    def _recorded(self, outputs: Struct) -> Recorded:
+        return state.recorded_from(wire.decode(outputs)[0], self._config)
 
 
 def _own(config: Json) -> Json:
@@ -189,10 +195,10 @@ def _outcome(received: Received, recorded: Recorded) -> Struct:
     options = attrs.evolve(recorded.declared.options, ignore_changes=asked.ignore_changes, timeouts=asked.timeouts)
     if options != recorded.declared.options:
         recorded = attrs.evolve(recorded, declared=attrs.evolve(recorded.declared, options=options))
-    state = received.state(recorded)
+    outputs = received.outputs(recorded)
     if recorded.failure:
-        raise PartlyDone(pb.ErrorResourceInitFailed(id=recorded.id, properties=state, reasons=[recorded.failure]))
-    return state
+        raise PartlyDone(pb.ErrorResourceInitFailed(id=recorded.id, properties=outputs, reasons=[recorded.failure]))
+    return outputs
 
 
 def _fit_to_print(declared: Declaration, key: str) -> str:

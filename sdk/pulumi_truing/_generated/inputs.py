@@ -1269,6 +1269,7 @@ class TopicSetEntryArgs(Args):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
     ) -> None:
@@ -1282,8 +1283,10 @@ class TopicSetEntryArgs(Args):
         :param topic_labels: Labels that describe the topic itself.
         :param wait: Whether `up` waits until the resource is ready.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param labels: Labels on the object. Those that others set stay.
         :param annotations: Annotations on the object. Those that others set stay.
         """
@@ -1298,6 +1301,7 @@ class TopicSetEntryArgs(Args):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "labels": labels,
                 "annotations": annotations,
             }
@@ -1324,7 +1328,9 @@ class TopicSetEntryArgsDict(TypedDict, total=False):
     adopt: Input[bool | Literal["force"]] | None
     """Whether to take over one that already exists; "force" takes it from another stack too."""
     allow_data_loss: Input[bool] | None
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+    accept_loss: Input[Sequence[Input[str]]] | None
+    """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
     labels: Input[Mapping[str, Input[str]]] | None
     """Labels on the object. Those that others set stay."""
     annotations: Input[Mapping[str, Input[str]]] | None

@@ -693,7 +693,9 @@ class TopicSetEntry(Record):
     adopt: bool | Literal["force"] | None
     """Whether to take over one that already exists; "force" takes it from another stack too."""
     allow_data_loss: bool | None
-    """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+    """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+    accept_loss: Sequence[str] | None
+    """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
     labels: Mapping[str, str] | None
     """Labels on the object. Those that others set stay."""
     annotations: Mapping[str, str] | None

@@ -92,7 +92,9 @@ class Topic(Resource, resource_type="Topic"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -121,6 +123,7 @@ class Topic(Resource, resource_type="Topic"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -142,8 +145,10 @@ class Topic(Resource, resource_type="Topic"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -165,6 +170,7 @@ class Topic(Resource, resource_type="Topic"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,
@@ -199,7 +205,9 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The topic's name; when omitted, the Pulumi name, with no suffix."""
         tls: pulumi.Output[outputs.BrokerTls | None]
@@ -226,6 +234,7 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         tls: Input[BrokerTlsArgs | BrokerTlsArgsDict] | None = None,
         auth: Input[BrokerAuthArgs | BrokerAuthArgsDict] | None = None,
@@ -249,8 +258,10 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The topic's name; when omitted, the Pulumi name, with no suffix. At most 255 characters;
             letters, digits, '.', '_' and '-', starting with a letter or digit ('_' marks an internal topic).
         :param tls: TLS towards the brokers; when omitted, plain TCP.
@@ -269,6 +280,7 @@ class BrokerTopic(Resource, resource_type="BrokerTopic"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "tls": tls,
                 "auth": auth,
@@ -292,7 +304,9 @@ class TopicSet(Resource, resource_type="TopicSet"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name."""
         brokers: pulumi.Output[Sequence[str] | None]
@@ -321,6 +335,7 @@ class TopicSet(Resource, resource_type="TopicSet"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         brokers: Input[Sequence[Input[str]]] | None = None,
         tls: Input[BrokerTlsArgs | BrokerTlsArgsDict] | None = None,
@@ -341,8 +356,10 @@ class TopicSet(Resource, resource_type="TopicSet"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The set's ID in Pulumi, and nothing else; when omitted, the Pulumi name. Not empty.
         :param brokers: The brokers, as for a BrokerTopic, to go there without Kubernetes.
         :param tls: TLS towards the brokers; when omitted, plain TCP.
@@ -360,6 +377,7 @@ class TopicSet(Resource, resource_type="TopicSet"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "brokers": brokers,
                 "tls": tls,
@@ -385,7 +403,9 @@ class WatchRule(Resource, resource_type="WatchRule"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -409,6 +429,7 @@ class WatchRule(Resource, resource_type="WatchRule"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -423,8 +444,10 @@ class WatchRule(Resource, resource_type="WatchRule"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -441,6 +464,7 @@ class WatchRule(Resource, resource_type="WatchRule"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,
@@ -463,7 +487,9 @@ class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -485,6 +511,7 @@ class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -499,8 +526,10 @@ class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -514,6 +543,7 @@ class ClusterWatchRule(Resource, resource_type="ClusterWatchRule"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,
@@ -553,7 +583,9 @@ class GitTarget(Resource, resource_type="GitTarget"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -586,6 +618,7 @@ class GitTarget(Resource, resource_type="GitTarget"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -612,8 +645,10 @@ class GitTarget(Resource, resource_type="GitTarget"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -639,6 +674,7 @@ class GitTarget(Resource, resource_type="GitTarget"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,
@@ -665,7 +701,9 @@ class GitBranch(Resource, resource_type="GitBranch"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -691,6 +729,7 @@ class GitBranch(Resource, resource_type="GitBranch"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -711,8 +750,10 @@ class GitBranch(Resource, resource_type="GitBranch"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -731,6 +772,7 @@ class GitBranch(Resource, resource_type="GitBranch"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,
@@ -759,7 +801,9 @@ class GitProvider(Resource, resource_type="GitProvider"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -786,6 +830,7 @@ class GitProvider(Resource, resource_type="GitProvider"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -804,8 +849,10 @@ class GitProvider(Resource, resource_type="GitProvider"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -825,6 +872,7 @@ class GitProvider(Resource, resource_type="GitProvider"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,
@@ -855,7 +903,9 @@ class KubeProvider(Resource, resource_type="KubeProvider"):
         adopt: pulumi.Output[bool | Literal["force"]]
         """Whether to take over one that already exists; "force" takes it from another stack too."""
         allow_data_loss: pulumi.Output[bool]
-        """Whether a replace or a later delete may destroy messages, which is otherwise refused."""
+        """Whether an edit, a replace or a later delete may destroy data, which is otherwise refused."""
+        accept_loss: pulumi.Output[Sequence[str]]
+        """Consent to single losses, each as `field=new value`. A refusal gives the line to add."""
         name: pulumi.Output[str]
         """The object's name; when omitted, the Pulumi name, with no suffix."""
         labels: pulumi.Output[Mapping[str, str]]
@@ -883,6 +933,7 @@ class KubeProvider(Resource, resource_type="KubeProvider"):
         wait: Input[bool] | None = None,
         adopt: Input[bool | Literal["force"]] | None = None,
         allow_data_loss: Input[bool] | None = None,
+        accept_loss: Input[Sequence[Input[str]]] | None = None,
         name: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
@@ -906,8 +957,10 @@ class KubeProvider(Resource, resource_type="KubeProvider"):
         :param wait: Whether `up` waits until the resource is ready. The default is true.
         :param adopt: Whether to take over one that already exists; "force" takes it from another stack too. The
             default is false.
-        :param allow_data_loss: Whether a replace or a later delete may destroy messages, which is otherwise
-            refused. The default is false.
+        :param allow_data_loss: Whether an edit, a replace or a later delete may destroy data, which is
+            otherwise refused. The default is false.
+        :param accept_loss: Consent to single losses, each as `field=new value`. A refusal gives the line to
+            add.
         :param name: The object's name; when omitted, the Pulumi name, with no suffix. At most 253 characters;
             lower-case letters, digits, '-' and '.', with a letter or digit at each end and beside each '.'.
         :param labels: Labels on the object. Those that others set stay.
@@ -928,6 +981,7 @@ class KubeProvider(Resource, resource_type="KubeProvider"):
                 "wait": wait,
                 "adopt": adopt,
                 "allow_data_loss": allow_data_loss,
+                "accept_loss": accept_loss,
                 "name": name,
                 "labels": labels,
                 "annotations": annotations,

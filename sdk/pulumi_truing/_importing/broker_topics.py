@@ -13,7 +13,7 @@ from truing.kinds.defaults import effective
 from truing.kinds.shape import shape_of
 from truing.kinds.validation import validate
 from truing.kube import Json
-from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.seam import RESOURCE_TYPES
 
 _TYPE = RESOURCE_TYPES["BrokerTopic"]
 _AT_ONCE = 250

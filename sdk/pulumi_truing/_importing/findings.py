@@ -6,7 +6,7 @@ from truing.brokers import BrokerAccess
 from truing.errors import TruingError
 from truing.kube import Json
 from truing.printing import escaped
-from truing_provider.catalog import ResourceType
+from truing_provider.seam import ResourceType
 
 Key = tuple[str, str, str]  # the type's name, its place, and the name
 

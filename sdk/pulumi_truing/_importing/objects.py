@@ -16,8 +16,7 @@ from truing.kinds.paths import Path
 from truing.kinds.shape import shape_of
 from truing.kinds.validation import Problem, validate
 from truing.kube import Json, Resource
-from truing_provider.catalog import RESOURCE_TYPES, ResourceType
-from truing_provider.lifecycle.owner import Mark
+from truing_provider.seam import RESOURCE_TYPES, Mark, ResourceType
 
 TYPES: dict[Resource, ResourceType] = {resource_of(each.kind): each for each in RESOURCE_TYPES.values() if each.kind}
 
@@ -126,7 +125,7 @@ def _problems(resource: Resource, value: Json, namespace: str | None) -> Iterato
 
 def _remarks(value: Json) -> Iterator[str]:
     metadata = value["metadata"]
-    if (mark := Mark.of(value)) and mark.releasable:
+    if (mark := Mark.read(value["metadata"].get("annotations") or {})) and mark.releasable:
         yield f"is released by the stack {mark.owner.stack_name}; remove it from that program"
     elif mark:
         yield (

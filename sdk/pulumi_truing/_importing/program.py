@@ -12,7 +12,7 @@ from pulumi_truing._importing.syntax import Code, literal
 from truing.brokers import BrokerAccess
 from truing.kinds.paths import Path, dotted
 from truing.kinds.shape import Field, ListOf, MapOf, Record, Shape, shape_of
-from truing_provider.catalog import RESOURCE_TYPES
+from truing_provider.seam import RESOURCE_TYPES
 
 _DOCSTRING = '"""Resources that existed before this program, which adopts them as they are."""'
 

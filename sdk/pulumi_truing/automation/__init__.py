@@ -5,7 +5,7 @@ from pulumi_truing.automation._operations import destroy, drift, preview, refres
 from pulumi_truing.automation._plan import Entry, Plan, Verdict
 from truing.brokers.permissions import LostAccess
 from truing.kinds.risk import Risk
-from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Mirrored, Operation, Undeclared, Unread
+from truing_provider.seam import FieldChange, Impact, Mirrored, Operation, Undeclared, Unread
 
 __all__ = [
     "Entry",

@@ -7,7 +7,7 @@ from pulumi.automation import OpType
 from pulumi_truing.automation import _other_providers, _own_resources
 from pulumi_truing.automation._events import Events, Steps
 from pulumi_truing.automation._plan import Entry, Plan
-from truing_provider.lifecycle.reporting.findings import Finding, Undeclared, digest
+from truing_provider.seam import Finding, Undeclared, digest
 
 _NAMED = 3
 
@@ -20,10 +20,10 @@ def assemble(
     project: str,
     stack: str,
     drift: bool = False,
+    approving: bool = True,
 ) -> Plan:
-    """`deletions` has, by URN, what was foreseen of those that the engine plans."""
+    """`deletions` has, by URN, what was decided of those that the engine plans."""
     findings = [finding for finding in findings if finding.drift == drift or not finding.operation]
-    claims = _own_resources.claims_in(findings)
     by_resource: dict[str, list[Finding]] = {}
     for finding in findings:
         by_resource.setdefault(finding.resource, []).append(finding)
@@ -34,7 +34,7 @@ def assemble(
             continue
         # Moved between the fronts with no alias, one key has two URNs, and the findings are the new one's.
         found = by_resource.get(resource.key, []) if drift or any(step.new for step in resource.steps) else []
-        changed = list(_entries(resource, found, deletions.get(resource.urn, ()), claims, drift=drift))
+        changed = list(_entries(resource, found, deletions.get(resource.urn, ()), drift, approving))
         entries += changed
         unchanged += not changed
     return Plan(
@@ -60,19 +60,19 @@ def _undeclared(findings: Sequence[Finding]) -> Iterable[Undeclared]:
 
 
 def _entries(
-    resource: Steps, found: list[Finding], foreseen: Sequence[Finding], claims: _own_resources.Claims, *, drift: bool
+    resource: Steps, found: list[Finding], deletions: Sequence[Finding], drift: bool, approving: bool
 ) -> Iterable[Entry]:
     if not resource.own_kind:
         return _other_providers.entries(resource, drift=drift)
     if drift:  # the engine also sees a new status as a change
         known = bool(found) or not resource.deletions
     elif all(step.op is OpType.SAME for step in resource.steps):
-        return ()
+        return _own_resources.entries(resource, [each for each in found if not each.operation])
     else:
-        known = bool(foreseen if resource.deletions else found)
+        known = bool(deletions if resource.deletions else found)
     if not known:  # so never "no change", whatever kept the core from reporting
         return _other_providers.entries(resource, drift=drift)
-    return _own_resources.entries(resource, [*found, *foreseen], claims)
+    return _own_resources.entries(resource, [*found, *deletions], approving=approving)
 
 
 def _other_warnings(findings: Iterable[Finding], entries: Iterable[Entry]) -> Iterable[str]:

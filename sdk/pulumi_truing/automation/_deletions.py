@@ -11,36 +11,45 @@ from pulumi.automation import Stack
 from pulumi_truing.automation._events import Steps
 from pulumi_truing.automation._values import revealed
 from truing.errors import TruingError
-from truing_provider.lifecycle.reporting.findings import Doomed, Finding, Operation
+from truing.kube import Json
+from truing_provider.seam import Doomed, Finding
 
-_FORESEER = "truing_provider.deletions"
+_PROGRAM = "truing_provider.deletions"
 
 
-def foresee(stack: Stack, resources: Iterable[Steps], findings: Iterable[Finding]) -> dict[str, list[Finding]]:
-    """Findings by URN. Events blind the credentials that a count needs, so they are taken from state."""
-    planned = [(each, step.old) for each in resources if each.own_kind for step in each.deletions if step.old]
+def decide(stack: Stack, resources: Iterable[Steps]) -> dict[str, list[Finding]]:
+    """Findings by URN. `stack` has the report's environment. Events blind credentials, so state gives those."""
+    planned = [each for each in resources if each.own_kind and each.deletions]
     if not planned:
         return {}
-    exported = (stack.export_stack().deployment or {}).get("resources") or []
-    state = {(each["urn"], each.get("id")): each for each in exported}
-    replaced = {each.thing for each in findings if each.operation is Operation.REPLACE}
-    asked = []
-    for resource, old in planned:
-        if (stored := state.get((old.urn, old.id))) is None:
+    state: dict[str, list[Json]] = {}
+    for entry in (stack.export_stack().deployment or {}).get("resources") or []:
+        state.setdefault(entry["urn"], []).append(entry)
+    asked, urns = [], []
+    for resource in planned:
+        # Beside its current entry, state may have some that an earlier replace has left to be deleted.
+        entries = [
+            each for urn in {step.old.urn for step in resource.deletions if step.old} for each in state.get(urn, ())
+        ]
+        if len(entries) > len(resource.deletions):
+            entries = [each for each in entries if each.get("delete")]
+        if len(entries) != len(resource.deletions):
             raise TruingError(f"{resource.name!r} is no longer in the stack; was it updated meanwhile?")
-        provider_urn, _, provider_id = stored.get("provider", "").rpartition("::")
-        provider = state.get((provider_urn, provider_id), {})
-        outputs, inputs = revealed(stored.get("outputs", {})), revealed(provider.get("inputs", {}))
-        asked.append(Doomed(outputs=outputs, provider_inputs=inputs, replacing=resource.key in replaced))
-    foreseen: dict[str, list[Finding]] = {}
-    for (resource, _), found in zip(planned, _ask(stack, asked), strict=True):
-        foreseen.setdefault(resource.urn, []).extend(found)
-    return foreseen
+        for entry in entries:
+            provider_urn, _, provider_id = entry.get("provider", "").rpartition("::")
+            provider = next((each for each in state.get(provider_urn, ()) if each.get("id") == provider_id), {})
+            outputs, inputs = revealed(entry.get("outputs", {})), revealed(provider.get("inputs", {}))
+            asked.append(Doomed(outputs=outputs, provider_inputs=inputs))
+            urns.append(resource.urn)
+    decided: dict[str, list[Finding]] = {}
+    for urn, found in zip(urns, _ask(stack, asked), strict=True):
+        decided.setdefault(urn, []).extend(found)
+    return decided
 
 
 def _ask(stack: Stack, asked: list[Doomed]) -> list[list[Finding]]:
     answer = subprocess.run(
-        [sys.executable, "-P", "-m", _FORESEER],
+        [sys.executable, "-P", "-m", _PROGRAM],
         input=msgspec.json.encode(asked),
         capture_output=True,
         cwd=stack.workspace.work_dir,
@@ -50,5 +59,5 @@ def _ask(stack: Stack, asked: list[Doomed]) -> list[list[Finding]]:
     if answer.returncode:
         # Only the exception's type: its message could quote state.
         kind = answer.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(":")[0]
-        raise TruingError(f"{_FORESEER} ended with {kind or answer.returncode}")
+        raise TruingError(f"{_PROGRAM} ended with {kind or answer.returncode}")
     return msgspec.json.decode(answer.stdout, type=list[list[Finding]])

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pulumi.automation import CommandError, Stack
 
 from pulumi_truing.automation._events import Events
-from truing_provider.lifecycle.reporting.journal import FINDINGS
+from truing_provider.seam import APPROVED, FINDINGS, LIVE
 
 
 def variant(
     stack: Stack, *, env: Mapping[str, str] | None = None, arguments: Sequence[str] = (), program: bool = True
 ) -> Stack:
-    """Unless `env` asks for a report, none is made, whatever this process has inherited."""
+    """Only `env` can ask for a report or give an approval, whatever this process has inherited."""
     changed = copy.copy(stack)
     workspace = changed.workspace = copy.copy(stack.workspace)
-    workspace.env_vars = {**workspace.env_vars, FINDINGS: "", **(env or {})}
+    workspace.env_vars = {**workspace.env_vars, FINDINGS: "", LIVE: "", APPROVED: "", **(env or {})}
     if not program:  # the SDK would have the engine run an inline program, which most CLIs cannot do at a refresh
         workspace.program = None
     if arguments:

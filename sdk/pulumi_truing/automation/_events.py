@@ -6,7 +6,7 @@ from collections import Counter
 import attrs
 from pulumi.automation import EngineEvent, OpType, StepEventMetadata
 
-from truing_provider.lifecycle.reporting.findings import resource_key
+from truing_provider.seam import resource_key
 
 _OURS = re.compile(r"(?:pulumi-python:dynamic/truing|truing:index):(\w+)")
 _STACK = "pulumi:pulumi:Stack"
@@ -56,8 +56,8 @@ class Steps:
         return [step for step in self.steps if step.op in (OpType.DELETE, OpType.DELETE_REPLACED)]
 
     @property
-    def creates_first(self) -> bool:
-        return self.steps[0].op is OpType.CREATE_REPLACEMENT
+    def loses_protection(self) -> bool:
+        return any(step.old and step.new and step.old.protect and not step.new.protect for step in self.steps)
 
     def find(self, *operations: OpType) -> StepEventMetadata | None:
         return next((step for operation in operations for step in self.steps if step.op is operation), None)

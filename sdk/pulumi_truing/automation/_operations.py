@@ -6,29 +6,36 @@ import secrets
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import NamedTuple, TypedDict, Unpack
 
 import attrs
 import yaml
-from pulumi.automation import CommandError, Stack
+from pulumi.automation import CommandError, OpType, Stack
 
 from pulumi_truing.automation import _approval, _deletions, _values
 from pulumi_truing.automation._assembly import assemble
 from pulumi_truing.automation._engine import cause_of, failures_noted, variant
 from pulumi_truing.automation._errors import NotApproved, OperationFailed, PreviewFailed, Refused
 from pulumi_truing.automation._events import Events
-from pulumi_truing.automation._plan import Plan
+from pulumi_truing.automation._plan import Entry, Plan
 from truing.errors import TruingError
 from truing.kinds.risk import Risk
-from truing_provider.lifecycle.reporting.findings import Finding, digest
-from truing_provider.lifecycle.reporting.journal import FINDINGS, read_findings
+from truing_provider.seam import APPROVED, FINDINGS, LIVE, Finding, Operation, digest, read_findings
 
 OnOutput = Callable[[str], object]
 _MOST_TOLD = 10
+_MOST_REFRESHES = 1000
+_DROPPED = "The program declares it, and the stack lacks it: a refresh has dropped what was deleted outside Pulumi."
+
+
+class _Previewed(NamedTuple):
+    plan: Plan
+    hidden: str  # a digest of the values that the plan hides
+    losses: list[str]  # what approving it consents to
 
 
 class Options(TypedDict, total=False):
-    """As in `Stack.preview` and `Stack.up`."""
+    """As in `Stack.preview` and `Stack.up`, except that `refresh` is on unless it is False."""
 
     target: list[str]
     target_dependents: bool
@@ -41,19 +48,43 @@ class Options(TypedDict, total=False):
 
 def preview(stack: Stack, **options: Unpack[Options]) -> Plan:
     """What `up` would do. A refusal is an entry, and a failed preview is a plan that is not `complete`."""
-    return _preview(stack, options)[0]
+    return _preview(stack, options).plan
 
 
 def drift(stack: Stack) -> Plan:
-    """How what is live differs from state. It changes neither, and does not run the program."""
+    """How what is live differs from what was last declared, or does not work. It changes nothing."""
     events = Events(refreshing=True)
-    with _journal() as journal:
+    with _private_file() as journal:
         with failures_noted(events):
             reporting = variant(stack, env={FINDINGS: str(journal)}, program=False)
             reporting.preview_refresh(on_event=events.add, color="never", suppress_progress=True)
         findings = read_findings(journal)
     project, name = _names(stack, events)
-    return assemble(events, findings, {}, project=project, stack=name, drift=True)
+    plan = assemble(events, findings, {}, project=project, stack=name, drift=True)
+    return _with_dropped(stack, plan) if plan.complete and _has_dropped(stack) else plan
+
+
+def _has_dropped(stack: Stack) -> bool:
+    """Whether a refresh has taken something out of state since the last update that succeeded."""
+    for update in stack.history(page_size=_MOST_REFRESHES, show_secrets=False):
+        if update.kind != "refresh" and update.result == "succeeded":
+            break
+        if update.kind == "refresh" and (update.resource_changes or {}).get(OpType.DELETE):
+            return True
+    return False
+
+
+def _with_dropped(stack: Stack, plan: Plan) -> Plan:
+    """Only the program still knows what state has forgotten."""
+    previewed = _preview(stack, {"refresh": False}).plan
+    listed = {(each.urn, each.name) for each in plan.entries}
+    gone = {"operation": Operation.DELETE, "risk": Risk.DATA_LOSS, "reason": _DROPPED}
+    missing = [
+        Entry(urn=each.urn, kind=each.kind, name=each.name, **gone)  # type: ignore[arg-type]
+        for each in previewed.entries
+        if each.operation in (Operation.CREATE, Operation.ADOPT) and (each.urn, each.name) not in listed
+    ]
+    return attrs.evolve(plan, entries=(*plan.entries, *missing), errors=previewed.errors)
 
 
 def up(
@@ -69,7 +100,8 @@ def up(
     Raises a `PlanError` before any write if the preview fails, a change is refused, or the changes are not those of
     `approved`; and `OperationFailed` if applying them fails.
     """
-    plan, hidden = _preview(stack, options)
+    options.setdefault("refresh", True)
+    plan, hidden, losses = _preview(stack, options, approving=approved is not None)
     if on_plan:
         on_plan(plan)
     if not plan.complete:
@@ -78,8 +110,10 @@ def up(
         raise Refused(_listing("a change is refused", refused), plan)
     if approved is not None and (differences := _approval.differences(approved, plan, hidden)):
         raise NotApproved(_listing("the changes are not those that were approved", differences), plan)
-    with _writing("up") as events:
-        variant(stack).up(on_event=events.add, on_output=on_output, color="never", show_secrets=False, **options)
+    with _writing("up") as events, _private_file() as consent:
+        consent.write_text("\n".join(losses if approved is not None else ()))
+        applying = variant(stack, env={APPROVED: str(consent), LIVE: "true" * options["refresh"]})
+        applying.up(on_event=events.add, on_output=on_output, color="never", show_secrets=False, **options)
     return plan
 
 
@@ -95,23 +129,22 @@ def destroy(stack: Stack, *, on_output: OnOutput | None = None) -> None:
         variant(stack, program=False).destroy(on_event=events.add, on_output=on_output, show_secrets=False)
 
 
-def _preview(stack: Stack, options: Options) -> tuple[Plan, str]:
-    """The sealed plan, and a digest of the values that it hides."""
-    events = Events()
-    with _journal() as journal:
+def _preview(stack: Stack, options: Options, *, approving: bool = True) -> _Previewed:
+    options = {"refresh": True, **options}
+    events, errors, live = Events(), [], {LIVE: "true" * options["refresh"]}
+    deletions: dict[str, list[Finding]] = {}
+    with _private_file() as journal:
+        reporting = variant(stack, env={FINDINGS: str(journal), **live})
         with failures_noted(events):
-            reporting = variant(stack, env={FINDINGS: str(journal)})
             reporting.preview(on_event=events.add, color="never", suppress_progress=True, **options)
         findings = read_findings(journal)
-    deletions: dict[str, list[Finding]] = {}
-    errors = []
-    try:
-        deletions = _deletions.foresee(stack, events.resources.values(), findings)
-    except (CommandError, TruingError) as error:
-        cause = cause_of(error) if isinstance(error, CommandError) else error
-        errors.append(f"The deletions could not be judged: {cause}")
+        try:
+            deletions = _deletions.decide(reporting, events.resources.values())
+        except (CommandError, TruingError) as error:
+            cause = cause_of(error) if isinstance(error, CommandError) else error
+            errors.append(f"The deletions could not be judged: {cause}")
     project, name = _names(stack, events)
-    plan = assemble(events, findings, deletions, project=project, stack=name)
+    plan = assemble(events, findings, deletions, project=project, stack=name, approving=approving)
     plan = attrs.evolve(plan, errors=(*plan.errors, *errors))
     hidden = sorted({(each.thing, each.secrets) for each in findings if each.secrets and not each.drift})
     others = [
@@ -122,20 +155,23 @@ def _preview(stack: Stack, options: Options) -> tuple[Plan, str]:
     ]
     if others and plan.complete:
         try:
-            hidden += _secrets_of(stack, others, options)
+            hidden += _secrets_of(stack, others, options, live)
         except (CommandError, OSError, KeyError, ValueError):
             hidden.append(("", secrets.token_hex()))  # which no other preview matches
             unread = "Other providers' secret values could not be read, so this report cannot serve as an approval."
             plan = attrs.evolve(plan, unchecked=(*plan.unchecked, unread))
     summary = digest(hidden) if hidden else ""
-    return attrs.evolve(plan, seal=_approval.seal(summary)), summary
+    losses = [key for each in findings for key in each.losses]
+    return _Previewed(attrs.evolve(plan, seal=_approval.seal(summary)), summary, losses)
 
 
-def _secrets_of(stack: Stack, urns: list[str], options: Options) -> list[tuple[str, str]]:
+def _secrets_of(stack: Stack, urns: list[str], options: Options, live: dict[str, str]) -> list[tuple[str, str]]:
     """Only a saved plan has other providers' secret inputs. It is a run of its own, whose output nobody sees."""
-    with _journal() as journal:
+    with _private_file() as journal:
         saved = journal.with_name("plan")
-        variant(stack, env={FINDINGS: str(journal)}, arguments=["--show-secrets"]).preview(plan=str(saved), **options)
+        variant(stack, env={FINDINGS: str(journal), **live}, arguments=["--show-secrets"]).preview(
+            plan=str(saved), **options
+        )
         plans = json.loads(saved.read_bytes())["resourcePlans"]
     digests = []
     for urn in sorted(urns):
@@ -149,7 +185,7 @@ def _secrets_of(stack: Stack, urns: list[str], options: Options) -> list[tuple[s
 
 
 @contextlib.contextmanager
-def _journal() -> Iterator[Path]:
+def _private_file() -> Iterator[Path]:
     """An empty file in a folder that only this user can read."""
     with tempfile.TemporaryDirectory(prefix="truing-report-") as folder:
         path = Path(folder, "findings")

@@ -12,7 +12,7 @@ from pulumi_truing.automation._events import Steps
 from pulumi_truing.automation._plan import Entry
 from truing.kinds.paths import Path, dotted
 from truing.kinds.risk import Risk
-from truing_provider.lifecycle.reporting.findings import FieldChange, Operation
+from truing_provider.seam import FieldChange, Operation
 
 _OUTCOMES = {
     OpType.REPLACE: (Operation.REPLACE, Risk.DATA_LOSS, "It is deleted, with whatever it holds, and created anew."),

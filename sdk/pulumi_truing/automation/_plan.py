@@ -8,7 +8,7 @@ import msgspec
 
 from truing.errors import TruingError
 from truing.kinds.risk import Risk
-from truing_provider.lifecycle.reporting.findings import FieldChange, Impact, Operation, Undeclared
+from truing_provider.seam import FieldChange, Impact, Operation, Undeclared
 
 _VERSION = 1
 

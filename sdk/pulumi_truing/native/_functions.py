@@ -17,8 +17,7 @@ from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kinds.shape import shape_of
 from truing.kube import Json
-from truing_provider.catalog.plugin import GET_TOPIC, LIST_TOPICS, Function
-from truing_provider.dynamic_properties import CLUSTER
+from truing_provider.seam import GET_TOPIC, LIST_TOPICS, Function, state
 
 _Tls = BrokerTlsArgs | BrokerTlsArgsDict
 _Auth = BrokerAuthArgs | BrokerAuthArgsDict
@@ -116,4 +115,4 @@ def _request(
     # An invoke would be sent to a provider of another package, where a resource ignores it.
     opts = copy.copy(opts)
     opts.provider = None
-    return arguments | {CLUSTER: _cluster.cluster_choice(function.name, provider)}, opts
+    return arguments | {state.CLUSTER: _cluster.cluster_choice(function.name, provider)}, opts

@@ -1,20 +1,18 @@
 """Registers a resource with the native plugin."""
 
+import asyncio
 from typing import Any, Self
 
 import pulumi
 
 from pulumi_truing._arguments import Arguments
+from pulumi_truing._options import options_of
 from pulumi_truing._resource import Resource, dynamic_token
 from pulumi_truing._values import ProgramError
 from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kube import Json
-from truing_provider.catalog.broker_topic import ACCESS_KEYS
-from truing_provider.dynamic_properties import CLUSTER
-from truing_provider.lifecycle import stored
-from truing_provider.lifecycle.declaration import Options
-from truing_provider.lifecycle.owner import DEFAULT_ORGANIZATION
+from truing_provider.seam import DEFAULT_ORGANIZATION, state
 
 
 class NativeResource(Resource):
@@ -29,7 +27,7 @@ class NativeResource(Resource):
         :param opts: Pulumi's options for the resource.
         :param access: For a BrokerTopic, `brokers`, `tls` and `auth`.
         """
-        allowed = set() if cls._resource_type.kind else set(ACCESS_KEYS)
+        allowed = set(cls._resource_type.access)
         if unknown := sorted(access.keys() - allowed):
             raise ProgramError(f"{cls.__name__}.get {resource_name!r}: {unknown[0]} is not one of its arguments")
         resource = cls.__new__(cls)
@@ -45,22 +43,21 @@ class NativeResource(Resource):
             return provider, None
         return super()._cluster_of(subject, opts)
 
-    def _prepare(
-        self, subject: str, name: str, given: Arguments, options: Options, props: Json, opts: pulumi.ResourceOptions
-    ) -> str:
+    def _prepare(self, subject: str, name: str, given: Arguments, props: Json, opts: pulumi.ResourceOptions) -> str:
         _launcher.install()
-        choice = props.get(CLUSTER, {})
+        choice = props.get(state.CLUSTER, {})
         if opts.import_ and not (isinstance(choice, dict) and choice.keys() <= {"namespace"}):
             raise ProgramError(
                 f"{subject}: Pulumi tells an import nothing of a Kubernetes provider or of `kubernetes:` config, so it "
                 "might read another cluster. Pass adopt=True in place of import_, or give it a native Provider"
             )
-        # The plugin reads the rest of what the dynamic front is told from the URN and from the values themselves.
-        notes = stored.options_noted(options)
-        if (organization := pulumi.get_organization()) != DEFAULT_ORGANIZATION:
-            notes["organization"] = organization
-        if notes:
-            props[stored.NOTES] = notes
+
+        async def notes() -> Json | None:
+            """The plugin reads the rest of what the dynamic front is told from the URN and from the values."""
+            noted, organization = state.options_noted(options_of(self._final_opts)), pulumi.get_organization()
+            return noted | ({"organization": organization} if organization != DEFAULT_ORGANIZATION else {}) or None
+
+        props[state.NOTES] = asyncio.ensure_future(notes())
         if not opts.id:
             opts.aliases = [*(opts.aliases or ()), *self._as_dynamic(name, opts)]
         return self._resource_type.token

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import subprocess
 
 import attrs
@@ -10,9 +11,8 @@ from tests.faults.campaign.fronts import FRONTS
 from tests.faults.campaign.program import as_python, timeouts
 from tests.provider.pulumi_project import Project
 from truing.errors import TruingError
-from truing_provider.dynamic_properties import CLUSTER
-from truing_provider.lifecycle.declaration import Options
-from truing_provider.lifecycle.program import PROGRAM, DeclaredTopics, Program
+from truing_provider.lifecycle.declaration import Options, Program
+from truing_provider.lifecycle.state import CLUSTER, PROGRAM
 
 
 class StandInEngine:
@@ -20,6 +20,7 @@ class StandInEngine:
 
     def __init__(self, front, kubeconfig):
         self._front, self._kubeconfig, self._state = FRONTS[front], str(kubeconfig), {}
+        self._replaced = []  # old records, which wait for a run that gets as far as its deletes
 
     def outputs(self):
         return {name: self._front.as_json(each.outputs) for name, each in self._state.items()}
@@ -46,6 +47,9 @@ class StandInEngine:
 
             steps |= {each.name: asyncio.create_task(deploy(each)) for each in program}
             await _all(steps.values())
+            while self._replaced:
+                await front.delete(self._replaced[0])
+                del self._replaced[0]
             await _all(self._delete(front, each) for name, each in list(self._state.items()) if name not in steps)
 
     async def changes(self, program, *, timeout):
@@ -61,15 +65,20 @@ class StandInEngine:
         options = Options(timeouts=timeouts(timeout))
         old = self._state.get(resource.name)
         inputs = await front.check(resource, props, options, old)
-        return inputs, await front.diff(old, inputs) if old else "create"
+        operation = await front.diff(old, inputs) if old else "create"
+        return await front.check(resource, props, options, None) if operation == "replace" else inputs, operation
 
     async def _carry_out(self, front, resource, inputs, operation):
-        assert operation != "replace", f"{resource.name} is to be replaced, and no edit asks for that"
         old = self._state.get(resource.name)
         if operation == "same":
             self._state[resource.name] = attrs.evolve(old, inputs=inputs)
             return
-        new = self._state[resource.name] = await (front.update(old, inputs) if old else front.create(resource, inputs))
+        assert operation != "replace" or resource.type == "TopicSet", f"no edit asks to replace {resource.name}"
+        is_update = operation == "update"
+        new = self._state[resource.name] = await (
+            front.update(old, inputs) if is_update else front.create(resource, inputs)
+        )
+        self._replaced += [old] * (operation == "replace")
         if new.failure:
             raise TruingError(new.failure)
 
@@ -100,20 +109,9 @@ async def _all(steps):
 
 def _told(program, resource, applying):
     """What the SDK reads from the whole program for one resource."""
-    declaring = [each for each in program if "Topic" in each.type]
-    topics = [
-        DeclaredTopics(
-            position,
-            f"{each.type} {each.name!r}",
-            "BrokerTopic" if "brokers" in each.inputs else "Topic",
-            each.inputs.get("brokers") or [each.inputs["namespace"]],
-            list(each.inputs.get("topics") or [each.inputs["name"]]),
-        )
-        for position, each in enumerate(declaring)
-    ]
-    position = declaring.index(resource) if resource in declaring else None
-    others = [each for each in topics if each.position != position] if resource.type == "TopicSet" else None
-    return Program(applying=applying, position=position, others=others).to_text()
+    others = [each for each in program if "Topic" in each.type and each is not resource]
+    names = [name for each in others for name in each.inputs.get("topics") or [each.inputs["name"]]]
+    return json.dumps(attrs.asdict(Program(applying=applying, others=names)))
 
 
 class PulumiEngine:

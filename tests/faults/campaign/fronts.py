@@ -11,10 +11,10 @@ from pulumi.runtime.proto import provider_pb2 as pb
 
 from truing.errors import TruingError
 from truing_provider import dynamic
-from truing_provider.dynamic_properties import FAILED_AT, PICKLE, PICKLED_PROVIDER
-from truing_provider.lifecycle import stored
+from truing_provider.lifecycle import state
 from truing_provider.lifecycle.core import Lifecycle
-from truing_provider.lifecycle.owner import DEFAULT_ORGANIZATION, Owner
+from truing_provider.lifecycle.declaration import DEFAULT_ORGANIZATION, Owner
+from truing_provider.lifecycle.state import FAILED_AT, PICKLE, PICKLED_PROVIDER
 from truing_provider.native import wire
 from truing_provider.native.provider import PartlyDone, Provider
 
@@ -46,8 +46,8 @@ class DynamicFront:
         return outputs
 
     async def check(self, resource, props, options, old):
-        notes = stored.notes_of(resource.type, Owner(DEFAULT_ORGANIZATION, PROJECT, STACK, resource.name), options)
-        result = await self._call("check", old.inputs if old else {}, props | {stored.NOTES: notes})
+        notes = state.notes_of(resource.type, Owner(DEFAULT_ORGANIZATION, PROJECT, STACK, resource.name), options)
+        result = await self._call("check", old.inputs if old else {}, props | {state.NOTES: notes})
         if result.failures:
             raise TruingError(result.failures[0].reason)
         return _with_pickle(result.inputs)
@@ -122,7 +122,7 @@ class NativeFront:
         return wire.decode(outputs)[0]
 
     async def check(self, resource, props, options, old):
-        news = wire.encode(props | {stored.NOTES: stored.options_noted(options)})
+        news = wire.encode(props | {state.NOTES: state.options_noted(options)})
         answer = await self._provider.Check(pb.CheckRequest(urn=_urn(resource), olds=old and old.inputs, news=news))
         if answer.failures:
             raise TruingError(answer.failures[0].reason)

@@ -10,7 +10,6 @@ from tests.faults.campaign.witness import as_held, as_wanted, is_ready
 from truing.brokers.ownership import TOPICS
 from truing.kinds import GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule, resource_of
 from truing.kube import CONFIG_MAPS
-from truing_provider.lifecycle import stored
 
 _MIRROR_KINDS = (GitProvider, GitBranch, KubeProvider, GitTarget, WatchRule)
 
@@ -38,7 +37,7 @@ async def each_thing_has_one_owner(stage, outputs, in_doubt):
     for name in objects.keys() & holders.keys():
         [holder], marks = holders[name], objects[name]["metadata"]["annotations"]
         marked = json.loads(marks["truing.dev/owner"])["name"], marks["truing.dev/token"]
-        assert marked == (holder, stored.unpacked(outputs[holder][stored.NOTES])["token"]), (
+        assert marked == (holder, unpacked(outputs[holder][NOTES])["token"]), (
             f"owners: {name} is marked {marked}"
         )
     if stage.rivals_namespace:

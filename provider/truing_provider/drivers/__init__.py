@@ -1,0 +1,1 @@
+"""What each resource type knows of its place. A driver holds no policy."""

@@ -1,0 +1,337 @@
+"""A resource that is a Kubernetes object."""
+
+import asyncio
+import functools
+from typing import ClassVar
+
+import attrs
+
+from truing.errors import TruingError
+from truing.kinds import KINDS, crd, resource_of
+from truing.kinds.changes import Change, Risk, changes
+from truing.kinds.paths import Verbatim
+from truing.kinds.shape import Record, shape_of
+from truing.kinds.unknown import UNKNOWN, holds_unknown
+from truing.kinds.validation import Problem
+from truing.kube import (
+    ApiError,
+    Conflict,
+    Forbidden,
+    Invalid,
+    Json,
+    KubeconfigError,
+    KubeError,
+    NotFound,
+    Unauthorized,
+    Unreachable,
+)
+from truing_provider.drivers.objects import applying, waiting
+from truing_provider.drivers.objects.cluster import KUBECONFIG_OVERRIDE, Cluster, Clusters
+from truing_provider.drivers.objects.served_schema import pruned, without_foreign_defaults
+from truing_provider.findings import Operation, digest
+from truing_provider.lifecycle.claims import Claim
+from truing_provider.lifecycle.declaration import HIDDEN, REFERENT_NAMESPACE, Declaration, Recorded
+from truing_provider.lifecycle.driver import (
+    Decision,
+    Disposal,
+    Driver,
+    Drivers,
+    InDoubt,
+    Outage,
+    Remark,
+    Stale,
+    WrongPlace,
+)
+from truing_provider.lifecycle.ownership import OWNER, RELEASABLE, TOKEN, Mark, Observed
+
+INSTALL_CRDS = "`truing crds | kubectl apply --server-side -f -`"
+_KINDS = {kind.__name__: resource_of(kind) for kind in KINDS}
+# A CRD that the same `up` has just created is served a moment later.
+_CRD_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.5)
+
+
+class Objects(Driver):
+    noun = "object"
+    id_form = "namespace/name, or for a kind with no namespace, name"
+    marks = True
+    reserved: ClassVar[tuple[str, ...]] = (OWNER, TOKEN, RELEASABLE)  # annotations
+
+    def __init__(self, drivers: Drivers) -> None:
+        super().__init__(drivers)
+        self.clusters = drivers.shared(Clusters)
+
+    def cluster(self, declared: Declaration) -> Cluster:
+        return self.clusters.of(declared)
+
+    def complete(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
+        inputs, problems, secrets = dict(declared.inputs), [], list(declared.options.secrets)
+        if declared.type.resource.namespaced and not inputs.get("namespace"):
+            inputs["namespace"] = self._default_namespace(declared, old_inputs)
+        for field in shape_of(declared.type.spec).fields:
+            reference = inputs.get(key := field.json_name)
+            if not isinstance(reference, dict) or REFERENT_NAMESPACE not in reference:
+                continue
+            reference = inputs[key] = dict(reference)
+            theirs, ours = reference.pop(REFERENT_NAMESPACE), inputs.get("namespace")
+            known = theirs is not UNKNOWN and ours is not UNKNOWN
+            if known and theirs == ours:
+                continue  # references compare as written, and upstream's examples leave their own namespace out
+            if isinstance(field.shape, Record) and "namespace" in field.shape.by_json_name:
+                reference["namespace"] = theirs if known or ours is None else UNKNOWN
+                secrets += [(key, "namespace")] * ((key, REFERENT_NAMESPACE) in secrets)
+            elif known:
+                shown = HIDDEN if declared.is_secret((key, REFERENT_NAMESPACE)) else repr(theirs)
+                message = f"is in the namespace {shown}, but must be in this resource's own, {ours!r}"
+                problems.append(Problem((key,), reference.get("name"), message))
+        if isinstance(given := inputs.get("annotations"), dict):
+            message = "is Truing's own mark; remove it"
+            problems += [Problem(("annotations", key), given[key], message) for key in self.reserved if key in given]
+        options = attrs.evolve(declared.options, secrets=tuple(dict.fromkeys(secrets)))
+        return attrs.evolve(declared, inputs=inputs, options=options), problems
+
+    def _default_namespace(self, declared: Declaration, old_inputs: Json) -> object:
+        # A context's namespace differs by machine and by the hour, and must move nothing.
+        if chosen := declared.cluster.namespace or old_inputs.get("namespace"):
+            return chosen
+        try:
+            return self.cluster(declared).namespace if declared.cluster.known else UNKNOWN
+        except KubeconfigError:  # reported when the cluster is needed
+            return "default"
+
+    def addressed(self, place: str) -> Json:
+        return {"namespace": place}
+
+    def can_reach(self, declared: Declaration) -> bool:
+        return declared.cluster.known and not holds_unknown(declared.address)
+
+    def outage(self, declared: Declaration, error: TruingError) -> Outage | None:
+        if not isinstance(error, KubeconfigError | Unreachable | ApiError | WrongPlace):
+            return None
+        advice = "Renew the credentials that KUBECONFIG leads to. " * isinstance(error, Unauthorized)
+        if declared.cluster.kubeconfig is not None and not isinstance(error, Forbidden):
+            advice = f"If the kubeconfig in state is out of date, set {KUBECONFIG_OVERRIDE} to a current one. "
+        cause = "this account may not" if isinstance(error, Forbidden) else error
+        return Outage(f"the cluster: {cause}", advice, may_be_gone=not isinstance(error, ApiError))
+
+    async def locate(self, declared: Declaration, recorded: Recorded | None) -> Json | None:
+        return await self.cluster(declared).confirm(recorded.cluster if recorded else None)
+
+    async def claims(self, declared: Declaration, place: Json | None) -> list[Claim]:
+        where = (place or {}).get("uid") or (place or {}).get("server")
+        thing = digest([declared.type.resource.plural, *declared.address])
+        return [Claim(thing, frozenset(filter(None, [where])), exact=bool(where))]
+
+    async def observe(self, declared: Declaration, recorded: Recorded | None, *, fresh: bool) -> Observed | None:
+        cluster = self.cluster(declared)
+        live = await cluster.find(declared) if fresh else await cluster.glance(declared)
+        if not fresh and (live and live["metadata"]["uid"]) != (recorded and recorded.uid):
+            live = await cluster.find(declared)
+        return await self.observed(declared, live, recorded) if live else None
+
+    async def observed(self, declared: Declaration, live: Json, recorded: Recorded | None = None) -> Observed:
+        """Labels and annotations that were never ours are left out."""
+        metadata, spec, own = live["metadata"], live.get("spec", {}), _own_schema(declared.type.kind)
+        if any(pruned(own, spec)):
+            served = await self.cluster(declared).spec_schema(declared.type.resource)
+            spec = without_foreign_defaults(served or {}, own, spec)
+        inputs: Json = spec | declared.settings
+        for key in ("labels", "annotations"):
+            given = [declared.inputs.get(key), recorded and recorded.declared.inputs.get(key)]
+            ours = {name for each in given if isinstance(each, dict) for name in each}
+            inputs.pop(key, None)
+            if ours:
+                inputs[key] = {name: value for name, value in metadata.get(key, {}).items() if name in ours}
+        verdict, going = waiting.readiness(live), waiting.is_going(live)
+        works = verdict.state == "ready" or (verdict.state == "silent" and not declared.waits)
+        return Observed(
+            title=f"{live['kind']} {'/'.join(declared.address)}",
+            inputs=inputs,
+            live=live,
+            uid=metadata["uid"],
+            mark=Mark.read(metadata.get("annotations") or {}),
+            markable=True,
+            going=going,
+            status=live.get("status"),
+            trouble="its object is being deleted" if going else None if works else f"it is not ready: {verdict.detail}",
+            repairable=going,
+        )
+
+    def spec_changes(self, old: Declaration, declared: Declaration) -> list[Change]:
+        namespace = declared.inputs.get("namespace")
+        return changes(
+            declared.type.spec, old.spec, declared.spec, namespace=namespace if namespace != UNKNOWN else None
+        )
+
+    def changes(self, present: Json, declared: Declaration) -> list[Change]:
+        found, reason = super().changes(present, declared), "Only the object's metadata changes."
+        for key in ("labels", "annotations"):
+            before, after = present.get(key) or {}, declared.inputs.get(key) or {}
+            if not isinstance(after, dict):
+                found.append(Change((key,), before, after, Risk.SAFE, reason))
+                continue
+            for name in sorted({*before, *after}):
+                if (was := before.get(name)) != (now := after.get(name)):
+                    found.append(Change((key, Verbatim(name)), was, now, Risk.SAFE, reason))
+        return found
+
+    async def objections(self, decision: Decision) -> list[Remark]:
+        declared = decision.declared
+        cluster, resource = self.cluster(declared), declared.type.resource
+        if resource.group == _KINDS["WatchRule"].group and await _is_older_dialect(cluster):
+            refusal = (
+                f"the cluster serves the older dialect of {resource.api_version} (its WatchRule has targetRef in place "
+                "of gitTargetRef), and would drop or misread these fields. Upgrade gitops-reverser and its CRDs, or "
+                f"install ours with {INSTALL_CRDS}"
+            )
+            return [Remark(refusal, Risk.REFUSED)]
+        message = (
+            f"is not in the cluster's {resource.kind} CRD, which would drop it; upgrade the CRD or remove the field"
+        )
+        for recent in (False, True):
+            schema = await cluster.spec_schema(resource, recent=recent)
+            if not (dropped := list(pruned(schema, declared.spec)) if schema else []):
+                break
+        refusals = [Remark(declared.tell(Problem(path, value, message)), Risk.REFUSED) for path, value in dropped]
+        return refusals + await self._missing_referents(declared)
+
+    async def _missing_referents(self, declared: Declaration) -> list[Remark]:
+        remarks, program = [], declared.program
+        for field in shape_of(declared.type.spec).fields:
+            reference, resource = declared.spec.get(key := field.json_name), _KINDS.get(field.refers_to or "")
+            if not resource or not reference or holds_unknown(reference) or key in program.referents:
+                continue
+            namespace = reference.get("namespace") or declared.inputs["namespace"]
+            try:
+                if await self.cluster(declared).recent(resource, namespace, reference["name"]):
+                    continue
+            except (Forbidden, NotFound):
+                continue
+            text = f"{field.name} is {declared.show((key,), reference)}, but there is no such {resource.kind}"
+            if declared.waits and not program.foreign:
+                remarks.append(Remark(f"{text}. Correct the name, or create that first", Risk.REFUSED))
+            else:
+                remarks.append(Remark(f"{text}, so it cannot work until one is created", Risk.CAUTION))
+        return remarks
+
+    async def dry_run(self, decision: Decision, mark: Mark) -> list[Remark]:
+        """It refuses what the server does, but not for want of what this `up` may yet provide."""
+        declared = decision.declared
+        if holds_unknown(declared.inputs):
+            return []
+        client, body = self.cluster(declared).client, self.manifest(decision, mark)
+        try:
+            if decision.going:  # An apply would be judged as an edit of it. A create is admitted before it conflicts.
+                await client.create(declared.type.resource, body, dry_run=True)
+            else:
+                await applying.apply(client, declared, body, decision.live, decision.changes, dry_run=True)
+        except Conflict:
+            pass  # it has changed, or is about to be replaced; the write itself looks again
+        except NotFound as error:
+            return [Remark(f"{_missing(declared, error)}, unless this `up` creates it", unchecked=True)]
+        except (Invalid, Forbidden) as error:
+            if " is forbidden: User " not in error.message:  # that is the authorizer, and not a quota or a policy
+                return [Remark(f"the API server would refuse it: {error.message}", Risk.REFUSED)]
+            text = "this account may not write it, so it, and others like it, were not checked by a dry run"
+            return [Remark(text, unchecked=True)]
+        return []
+
+    def manifest(self, decision: Decision, mark: Mark) -> Json:
+        inputs, resource = decision.declared.inputs, decision.declared.type.resource
+        metadata = {key: inputs[key] for key in ("name", "namespace", "labels") if inputs.get(key)}
+        metadata["annotations"] = inputs.get("annotations", {}) | mark.entries()
+        typed = {"apiVersion": resource.api_version, "kind": resource.kind}
+        return typed | {"metadata": metadata, "spec": decision.declared.spec}
+
+    async def apply(self, decision: Decision, mark: Mark) -> Observed:
+        declared, live, failure = decision.declared, await self._write(decision, mark), None
+        if declared.waits:
+            is_new = decision.recorded is None or decision.operation is Operation.CREATE
+            live, failure = await waiting.until_ready(
+                self.console, declared, "create" if is_new else "update", self.cluster(declared), live
+            )
+        try:
+            return attrs.evolve(await self.observed(declared, live), trouble=failure)
+        except KubeError as error:
+            raise InDoubt(f"it was written, and could not be read back: {error}", live["metadata"]["uid"]) from None
+
+    async def _write(self, decision: Decision, mark: Mark) -> Json:
+        declared, live, pauses = decision.declared, decision.live, iter(_CRD_PAUSES)
+        cluster, body = self.cluster(declared), self.manifest(decision, mark)
+        while True:
+            try:
+                async with cluster.turn:
+                    self.console.refuse_if_cancelled()
+                    return await applying.apply(cluster.client, declared, body, live, decision.changes)
+            except Conflict:
+                raise Stale from None
+            except NotFound as error:
+                if _lacks_namespace(error) or (pause := next(pauses, None)) is None:
+                    raise TruingError(_missing(declared, error)) from None
+                await asyncio.sleep(pause)
+            except KubeError as error:
+                # A 429 may answer the repeat of a write whose first answer was lost.
+                if isinstance(error, ApiError) and error.status < 500 and error.status != 429:
+                    raise
+                doubt = f"it is not known whether the {'update' if live else 'object'} was stored: {error}"
+                raise InDoubt(doubt, live["metadata"]["uid"] if live else None) from None
+
+    async def delete(self, declared: Declaration, seen: Observed | None, disposal: Disposal) -> None:
+        if seen is None:
+            return
+        cluster, live = self.cluster(declared), seen.live
+        try:
+            async with cluster.turn:
+                self.console.refuse_if_cancelled()
+                if patch := self.before_deletion(live, disposal):
+                    live = await self.patch(declared, live, patch)
+                if not seen.going:
+                    known = {"uid": seen.uid, "resource_version": live["metadata"]["resourceVersion"]}
+                    namespace = declared.inputs.get("namespace")
+                    live = await cluster.client.delete(
+                        declared.type.resource, declared.name, namespace=namespace, **known
+                    )
+        except (Conflict, NotFound):
+            raise Stale from None
+        if live.get("metadata", {}).get("finalizers"):
+            await waiting.until_gone(self.console, declared, cluster, live)
+
+    def before_deletion(self, live: Json, disposal: Disposal) -> Json | None:
+        """A merge patch that tells the object's operator what may happen to the data."""
+        return None
+
+    async def patch(self, declared: Declaration, live: Json, patch: Json) -> Json:
+        """Only while the object is as `live` shows it."""
+        metadata = patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
+        return await self.cluster(declared).client.patch(
+            declared.type.resource,
+            declared.name,
+            patch | {"metadata": metadata},
+            namespace=declared.inputs.get("namespace"),
+        )
+
+    async def until_gone(self, declared: Declaration, going: Observed) -> None:
+        await waiting.until_gone(self.console, declared, self.cluster(declared), going.live)
+
+
+def _lacks_namespace(error: NotFound) -> bool:
+    return error.message.startswith("namespaces ")
+
+
+def _missing(declared: Declaration, error: NotFound) -> str:
+    if _lacks_namespace(error):
+        return f"the namespace {declared.inputs['namespace']!r} does not exist"
+    return f"the cluster has no {declared.type.resource.kind} CRD ({INSTALL_CRDS} installs it)"
+
+
+async def _is_older_dialect(cluster: Cluster) -> bool:
+    for recent in (False, True):
+        schema = await cluster.spec_schema(_KINDS["WatchRule"], recent=recent)
+        if schema is None or "targetRef" not in (fields := schema.get("properties", {})) or "gitTargetRef" in fields:
+            return False
+    return True
+
+
+@functools.cache
+def _own_schema(kind: type) -> Json:
+    schema: Json = crd(kind)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    return schema

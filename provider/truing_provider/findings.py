@@ -1,0 +1,127 @@
+"""What a report is told about one thing: a topic, a rule, any object. A resource may hold many things."""
+
+import enum
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+
+from truing.brokers.permissions import LostAccess
+from truing.kinds.risk import Risk
+
+
+class Operation(enum.StrEnum):
+    CREATE = "create"
+    ADOPT = "adopt"  # what already exists is taken over
+    UPDATE = "update"
+    REPLACE = "replace"
+    DELETE = "delete"
+    FORGET = "forget"  # it leaves the stack, and nothing is deleted
+
+
+@attrs.frozen(kw_only=True)
+class FieldChange:
+    """`old` and `new` are null where the field is absent or `secret`, and `new` also while it is `unknown`."""
+
+    path: str
+    old: Any = None
+    new: Any = None
+    risk: Risk = Risk.SAFE
+    reason: str = ""
+    secret: bool = False
+    unknown: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Mirrored:
+    """How many objects of a kind a rule starts and stops mirroring. Null where they could not be counted.
+
+    `widens`: the rule selects the kind in a way that it did not before, also for objects that are yet to come.
+    """
+
+    group: str
+    kind: str
+    starts: int | None = 0
+    stops: int | None = 0
+    widens: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Unread:
+    """How many of the expiring messages a consumer group has yet to read."""
+
+    group: str
+    messages: int
+
+
+@attrs.frozen(kw_only=True)
+class Undeclared:
+    """The topics of a cluster, known by its id, that no resource of the stack declares."""
+
+    cluster: str
+    topics: tuple[str, ...]
+
+
+@attrs.frozen(kw_only=True)
+class Impact:
+    """What was read live. Null where it does not bear on the change, or is named in `unchecked`.
+
+    `expiring` counts the messages past the new retention. It and the next three are only for brokers that enforce.
+    """
+
+    messages: int | None = None
+    consumer_groups: tuple[str, ...] | None = None
+    expiring: int | None = None
+    unread: tuple[Unread, ...] = ()
+    active_groups: tuple[str, ...] | None = None
+    losing_access: tuple[LostAccess, ...] | None = None
+    keys_moving: float | None = None  # a share, from 0 to 1
+    mirrored: tuple[Mirrored, ...] = ()
+    unchecked: tuple[str, ...] = ()
+
+    @property
+    def exposes_secrets(self) -> bool:
+        return any((each.group, each.kind) == ("", "Secret") and each.widens for each in self.mirrored)
+
+
+@attrs.frozen(kw_only=True)
+class Finding:
+    """A part of what is known about a thing; the reader puts the parts together. It holds no secret."""
+
+    resource: str = ""  # the `resource_key` of the Pulumi resource
+    thing: str = ""  # the same, unless the resource holds many things
+    kind: str = ""
+    address: str = ""
+    drift: bool = False  # it tells what a refresh saw, not what `up` would do
+    operation: Operation | None = None
+    risk: Risk = Risk.SAFE
+    reason: str = ""
+    refusals: tuple[str, ...] = ()
+    changes: tuple[FieldChange, ...] = ()
+    secrets: str = ""  # a digest of the values that `changes` hides. It is quick to guess from, so never publish it
+    impact: Impact | None = None
+    warnings: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # about the whole run
+    unconsented: tuple[str, ...] = ()  # why `up` refuses it, unless this report is approved
+    losses: tuple[str, ...] = ()  # what an approval consents to. As with `secrets`, never publish them
+    holds: tuple[str, ...] = ()  # for drift: its place in a cluster that has an id
+    listing: Undeclared | None = None  # for drift: all of that cluster's topics, of which the reader keeps the rest
+
+
+@attrs.frozen(kw_only=True)
+class Doomed:
+    """A resource that the engine means to delete, as state holds it, with its secrets in the clear."""
+
+    outputs: dict[str, Any] = attrs.field(repr=False)
+    provider_inputs: dict[str, Any] = attrs.field(repr=False)
+
+
+def resource_key(type_name: str, parents: Iterable[str], name: str) -> str:
+    """What both a declaration and a URN tell of a resource, on either front."""
+    return json.dumps([type_name, *parents, name])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()

@@ -1,1 +1,0 @@
-"""The lifecycle of topics that are managed straight on their brokers."""

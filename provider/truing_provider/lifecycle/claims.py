@@ -1,0 +1,177 @@
+"""What the whole run declares. Two fronts, or two provider resources, are two processes, so they share it in a file."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import attrs
+import msgspec
+
+from truing.errors import TruingError
+from truing_provider.findings import digest
+from truing_provider.lifecycle.declaration import Declaration
+
+if sys.platform != "win32":
+    import fcntl
+
+_STALE_SECONDS = 86_400
+
+
+@attrs.frozen
+class Claim:
+    """On a real thing, whichever resource type, front or address leads to it. Names may be secret, so it has digests.
+
+    Two claims on one `thing` are the same if they share one of `places`, and apart if they do not and both are `exact`.
+    """
+
+    thing: str
+    places: frozenset[str]
+    exact: bool = True
+    addresses: tuple[str, ...] = ()  # where to look, to tell it from another
+
+    def is_surely(self, other: "Claim") -> bool:
+        return self.thing == other.thing and not self.places.isdisjoint(other.places)
+
+
+@attrs.frozen
+class Claimant:
+    key: str
+    subject: str
+    process: str
+    claims: tuple[Claim, ...]
+
+
+@attrs.frozen(kw_only=True)
+class Terms:
+    """How the program, as it is now, wants the deletion of something that it declared earlier."""
+
+    keeps_all: bool = False
+    keeps_data: bool = False
+    consents: bool = False
+    makes_way_for: str | None = None  # the key of the resource that is to create it anew, whose claims do not count
+
+
+@attrs.frozen
+class _Line:
+    claimant: Claimant | None = None
+    terms: tuple[str, Terms | None] | None = None
+
+
+def conflict(first: object, second: object) -> str:
+    return f"{first} and {second} declare the same object. Remove one of them, or give one another name"
+
+
+class Claims:
+    """Complete only when the engine calls for its final deletes: nothing else proves that the program has ended.
+
+    A report gives the `path`. Otherwise the file is named after the `engine`'s address, and with neither there is none.
+    """
+
+    def __init__(self, *, path: Path | None = None, engine: str | None = None) -> None:
+        self._path, self._engine = path, engine
+        self._process = f"{os.getpid()}-{id(self)}"
+        self._file: BinaryIO | None = None
+        self._position = 0
+        self._by_thing: dict[str, dict[tuple[str, str], Claimant]] = {}
+        self._terms: dict[str, Terms | None] = {}
+
+    def add(self, declared: Declaration, claims: list[Claim]) -> str | None:
+        """Gives the conflict, if another resource has surely claimed the same."""
+        own = Claimant(declared.key, str(declared), self._process, tuple(claims))
+        others = [each for claim in claims for each, theirs in self.on(claim) if claim.is_surely(theirs)]
+        if own not in others:
+            self._write(_Line(claimant=own))
+        other = next((each for each in others if (each.key, each.process) != (own.key, own.process)), None)
+        return conflict(other.subject + " of another provider" * (other.key == own.key), declared) if other else None
+
+    def on(self, claim: Claim) -> list[tuple[Claimant, Claim]]:
+        """The claims that are, or may be, on the same thing."""
+        self._read()
+        return [
+            (claimant, each)
+            for claimant in self._by_thing.get(claim.thing, {}).values()
+            for each in claimant.claims
+            if claim.is_surely(each) or (each.thing == claim.thing and not (claim.exact and each.exact))
+        ]
+
+    def settle(self, old: Declaration, terms: Terms | None) -> None:
+        if terms != self.terms_for(old):
+            self._write(_Line(terms=(_key_of(old), terms)))
+
+    def terms_for(self, old: Declaration) -> Terms | None:
+        self._read()
+        return self._terms.get(_key_of(old)) if self._terms else None
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _write(self, line: _Line) -> None:
+        with _explained():
+            if file := self._opened():
+                file.write(msgspec.json.encode(line) + b"\n")
+        self._take(line)
+
+    def _read(self) -> None:
+        with _explained():
+            if (file := self._opened()) and os.fstat(file.fileno()).st_size > self._position:
+                file.seek(self._position)
+                whole = file.read().rpartition(b"\n")[0]
+                self._position += len(whole) + bool(whole)
+                for line in _LINES.decode_lines(whole):
+                    self._take(line)
+
+    def _take(self, line: _Line) -> None:
+        if claimant := line.claimant:
+            for claim in claimant.claims:
+                self._by_thing.setdefault(claim.thing, {})[claimant.key, claimant.process] = claimant
+        if line.terms:
+            self._terms[line.terms[0]] = line.terms[1]
+
+    def _opened(self) -> BinaryIO | None:
+        if self._file is None and self._path:
+            self._file = self._path.open("a+b", buffering=0)
+        elif self._file is None and self._engine and sys.platform != "win32":
+            self._file = _file_of(self._engine)
+        return self._file
+
+
+_LINES = msgspec.json.Decoder(_Line)
+
+
+def _key_of(old: Declaration) -> str:
+    return old.key if old.type.member else digest([old.key, old.address])
+
+
+def _file_of(engine: str) -> BinaryIO:
+    """Its providers hold a shared lock. If none does, what it holds is from an earlier engine at the same address."""
+    folder = Path(tempfile.gettempdir()) / f"truing-claims-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.is_symlink() or folder.stat().st_uid != os.getuid():
+        raise PermissionError(f"{folder} belongs to someone else")
+    (path := folder / digest(engine)[:16]).touch()
+    file = path.open("a+b", buffering=0)
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        file.truncate(0)
+    fcntl.flock(file, fcntl.LOCK_SH)
+    for each in folder.iterdir():  # the engine kills its providers, so none removes its own
+        with contextlib.suppress(FileNotFoundError):
+            if each.stat().st_mtime < time.time() - _STALE_SECONDS:
+                each.unlink()
+    return file
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TruingError(
+            f"the note of what this run declares cannot be kept ({error}); set TMPDIR to a folder of yours"
+        ) from None

@@ -1,0 +1,376 @@
+"""The one decision. A check and a diff raise its refusals, a report writes it down, and a write makes it again."""
+
+import os
+
+import attrs
+
+from truing.errors import TruingError
+from truing.kinds.changes import Risk, changes
+from truing.kinds.unknown import holds_unknown
+from truing_provider.findings import Impact, Operation
+from truing_provider.lifecycle import guard, ownership
+from truing_provider.lifecycle.claims import Claims, Terms
+from truing_provider.lifecycle.declaration import Declaration, Recorded
+from truing_provider.lifecycle.driver import Decision, Disposal, Driver, Loss, Remark, Stake, WrongPlace
+from truing_provider.lifecycle.journal import loss_key
+from truing_provider.lifecycle.ownership import Mark, Observed
+
+DELETE_UNREACHABLE = "TRUING_DELETE_UNREACHABLE"
+_REAPPLIED = "No field changes, but it is applied again: the last `up` failed, or its mark of ownership is renewed."
+
+
+@attrs.frozen(kw_only=True)
+class Purpose:
+    writing: bool = False  # it is carried out at once, so what cannot be reached is an error
+    again: bool = False  # the thing has changed under the last attempt
+    live: bool = False  # also a thing whose inputs are as in state is compared with what is live
+    impact: bool = False
+    approved: frozenset[str] = frozenset()
+
+
+async def decide(
+    driver: Driver, declared: Declaration | None, recorded: Recorded | None, claims: Claims, purpose: Purpose
+) -> Decision:
+    """With nothing `declared` it is a deletion, which may be carried out only when the `claims` are complete."""
+    if declared is None:
+        assert recorded is not None
+        return await _Deletion(driver, recorded, claims, purpose).decide()
+    return await _Edit(driver, declared, recorded, claims, purpose).decide()
+
+
+def from_state(driver: Driver, declared: Declaration, recorded: Recorded | None) -> Decision:
+    """As far as state alone tells."""
+    if recorded is None:
+        protections = guard.switched_off(declared, None)
+        return Decision(declared=declared, recorded=None, operation=Operation.CREATE, protections=protections)
+    old = recorded.declared
+    declared = declared.following(old).ignoring_changes_from(old.inputs)
+    found = driver.changes(old.inputs, declared)
+    return Decision(
+        declared=declared,
+        recorded=recorded,
+        operation=Operation.UPDATE if found or recorded.failure else None,
+        changes=found,
+        protections=guard.switched_off(declared, old),
+        state_only=settings_differ(declared, old),
+        place=recorded.cluster,
+        adopted=recorded.adopted,
+    )
+
+
+def settings_differ(declared: Declaration, old: Declaration) -> bool:
+    if (declared.owner, declared.options, declared.cluster) != (old.owner, old.options, old.cluster):
+        return True
+    return declared.settings != old.settings and bool(changes(declared.type.settings, old.settings, declared.settings))
+
+
+def unreachable(driver: Driver, declared: Declaration, error: TruingError) -> str:
+    """For a refresh or a deletion. Raises, unless the user asked to forget what cannot be reached: then says so."""
+    if (outage := driver.outage(declared, error)) is None:
+        raise error
+    if not outage.may_be_gone:
+        raise TruingError(f"{error}. {outage.advice}".rstrip(". "))
+    if os.environ.get(DELETE_UNREACHABLE, "").strip().lower() not in ("true", "1"):
+        raise TruingError(
+            f"{error}. It stays in the stack. {outage.advice}If its cluster is gone for good, run again with "
+            f"{DELETE_UNREACHABLE}=true to drop it from the stack"
+        )
+    return f"dropped from the stack, as {DELETE_UNREACHABLE} asks: {error}"
+
+
+class _Edit:
+    """A create, an adoption, an update or a replace."""
+
+    def __init__(
+        self, driver: Driver, declared: Declaration, recorded: Recorded | None, claims: Claims, purpose: Purpose
+    ) -> None:
+        self._driver, self._recorded, self._claims, self._purpose = driver, recorded, claims, purpose
+        self._decision = from_state(driver, declared, recorded)
+
+    async def decide(self) -> Decision:
+        decision, driver, recorded = self._decision, self._driver, self._recorded
+        declared, reached = decision.declared, False
+        if recorded and driver.marks and Mark.of(declared) != Mark.of(recorded.declared):
+            decision.operation = Operation.UPDATE
+        try:
+            if driver.can_reach(declared):
+                await self._observe()
+                reached = True
+        except TruingError as error:
+            self._go_on_without(error)
+        if recorded and decision.operation and not decision.refusals:
+            self._replace_if_forced()
+        try:
+            if reached and decision.operation and not decision.refusals:
+                await self._try_out()
+        except TruingError as error:
+            self._go_on_without(error)
+        if decision.operation and (self._purpose.impact or not decision.refusals):
+            await self._weigh(reached)
+        return decision
+
+    def _go_on_without(self, error: TruingError) -> None:
+        decision, driver = self._decision, self._driver
+        outage = None if isinstance(error, WrongPlace) else driver.outage(decision.declared, error)
+        if outage is None:
+            decision.refuse(str(error))
+            return
+        is_local = bool(decision.changes) and all(change.path in driver.local for change in decision.changes)
+        if self._purpose.writing and is_local and self._recorded and not self._recorded.failure:
+            decision.operation = None  # so that data can be protected while its place is away
+        elif self._purpose.writing and decision.operation:
+            raise error
+        text = f"it, and others like it, could not be checked against {outage.summary}"
+        decision.remarks.append(Remark(text, unchecked=True))
+
+    async def _observe(self) -> None:
+        decision, driver, recorded, purpose = self._decision, self._driver, self._recorded, self._purpose
+        declared, is_edited = decision.declared, decision.operation is not None
+        looks = is_edited or purpose.live or driver.marks
+        try:
+            if looks:
+                decision.place = await driver.locate(declared, recorded)
+        finally:
+            decision.refuse(self._claims.add(declared, await driver.claims(declared, decision.place)))
+        if not looks or decision.refusals or (recorded and declared.address != recorded.declared.address):
+            return
+        seen = await driver.observe(declared, recorded, fresh=purpose.again or (is_edited and recorded is not None))
+        if recorded and not is_edited and not self._needs_comparing(recorded, seen):
+            return
+        if seen and purpose.live and recorded and not seen.going:
+            seen = await driver.examine(declared, seen)
+        await self._compare(seen)
+
+    def _needs_comparing(self, recorded: Recorded, seen: Observed | None) -> bool:
+        """For a resource whose inputs have not changed."""
+        decision, live = self._decision, self._purpose.live
+        declared = decision.declared
+        if seen is None or (seen.mark is None and not ownership.is_recorded(recorded, seen)):
+            if not live:
+                decision.remarks.append(Remark("it was deleted outside Pulumi; `pulumi up --refresh` creates it again"))
+            return live
+        if (stack := ownership.lost_to(declared, recorded, seen)) and ownership.adoption(declared, recorded) != "force":
+            decision.remarks.append(
+                Remark(f"it now belongs to the stack {stack}; remove the resource from this program")
+            )
+            return live and bool(self._driver.changes(seen.inputs, declared.ignoring_changes_from(seen.inputs)))
+        if live or seen.repairable or self._needs_marking(recorded, seen):
+            return True
+        if seen.trouble:
+            decision.remarks.append(Remark(seen.trouble))
+        return False
+
+    def _needs_marking(self, recorded: Recorded, seen: Observed) -> bool:
+        declared = self._decision.declared
+        is_foreign = seen.mark is not None and not seen.is_marked_by(declared)  # an import leaves the releaser's mark
+        is_due = (recorded.imported and self._decision.state_only) or (seen.unowned and bool(declared.adopts))
+        return seen.going or not ownership.holds(recorded, seen) or (seen.markable and (is_foreign or is_due))
+
+    async def _compare(self, seen: Observed | None) -> None:
+        decision, driver, recorded = self._decision, self._driver, self._recorded
+        declared, is_remains = decision.declared, seen is None or seen.going
+        if is_remains:
+            decision.going, seen = seen, await driver.remains(declared)
+        # What its own thing has left behind, or is about to, is the resource's own.
+        is_own = is_remains and (decision.going.is_marked_by(declared) if decision.going else recorded is not None)
+        decision.takes_over = is_own or bool(ownership.adoption(declared, recorded))
+        decision.seen = seen
+        if seen is None:
+            decision.operation, decision.changes, decision.adopted = Operation.CREATE, [], False
+            decision.reason = "It was deleted outside Pulumi, and is created again." if recorded else ""
+            return
+        if not is_own:
+            decision.refuse(ownership.refusal(declared, None if is_remains else recorded, seen))
+        if seen.inherited:
+            declared = attrs.evolve(declared, inherited=seen.inherited)
+        decision.declared = declared.ignoring_changes_from(seen.inputs)
+        edits, decision.changes = decision.changes, []
+        decision.changes = driver.compare(decision, seen)
+        if recorded and not is_remains and not seen.unowned and ownership.is_recorded(recorded, seen):
+            self._update(recorded, seen, is_edited=bool(edits))
+            return
+        decision.operation = Operation.ADOPT
+        is_kept = (is_own or seen.is_marked_by(declared)) and not seen.unowned
+        decision.adopted = decision.adopted or seen.adopted or not is_kept
+        decision.takes_over = decision.takes_over or seen.unowned
+        if (forcing := [each for each in decision.changes if each.replaces]) and not (recorded and decision.going):
+            decision.refuse(guard.takeover_refusal(decision.declared, forcing))
+
+    def _update(self, recorded: Recorded, seen: Observed, *, is_edited: bool) -> None:
+        decision = self._decision
+        declared = decision.declared
+        is_broken = seen.trouble and (seen.repairable or declared.waits)
+        is_remarked = seen.markable and Mark.of(declared) != Mark.of(recorded.declared)
+        if is_broken and not decision.changes:
+            decision.reason = f"It does not work, so it is applied again: {seen.trouble}."
+        elif seen.trouble and not decision.changes:
+            decision.remarks.append(Remark(seen.trouble))
+        if decision.changes or is_broken or recorded.failure or is_remarked or self._needs_marking(recorded, seen):
+            decision.operation = Operation.UPDATE
+            decision.reason = decision.reason or ("" if decision.changes else _REAPPLIED)
+        else:  # the program has come to say what is live
+            decision.operation, decision.state_only = None, decision.state_only or is_edited
+
+    def _replace_if_forced(self) -> None:
+        decision, driver = self._decision, self._driver
+        assert self._recorded
+        if not (forcing := [change for change in decision.changes if change.replaces]):
+            return
+        declared, old = decision.declared, self._recorded.declared
+        if self._purpose.writing:  # the diff saw no need, so the engine will not delete it
+            decision.refuse(guard.takeover_refusal(declared, forcing))
+        else:
+            decision.refuse(guard.replacement_refusal(driver, declared, old, forcing))
+        if not decision.refusals:
+            decision.operation = Operation.REPLACE
+            # The newer of two loses to the older whatever both claim, so only data under another name can overlap.
+            decision.delete_first = not driver.data or declared.name == old.name
+
+    async def _try_out(self) -> None:
+        """Asks the place, and whoever acts there, about the write."""
+        decision, driver, purpose = self._decision, self._driver, self._purpose
+        if purpose.writing:
+            return
+        target = await self._successor() if decision.operation is Operation.REPLACE else decision
+        if not target.refusals:
+            target.remarks += await driver.objections(target)
+        # A create that follows at once, and is conditional, finds the same.
+        is_imminent = driver.marks and decision.declared.program.applying and self._recorded is None
+        if not target.refusals and not is_imminent:
+            target.remarks += await driver.dry_run(target, Mark.of(target.declared, "dry-run"))
+        if target is not decision:
+            decision.remarks += target.remarks
+            decision.unconsented += target.unconsented
+            decision.losing += target.losing
+            paths = {change.path for change in target.changes}
+            decision.changes = [
+                each for each in decision.changes if each.replaces or each.path not in paths
+            ] + target.changes
+
+    async def _successor(self) -> Decision:
+        """The create that follows, or comes before, the deletion of a replace."""
+        decision, driver = self._decision, self._driver
+        assert self._recorded
+        declared, old = decision.declared, self._recorded.declared
+        edit = _Edit(driver, declared, None, self._claims, self._purpose)
+        before, after = [await driver.claims(each, decision.place) for each in (old, declared)]
+        is_vacated = (
+            before[-1].is_surely(after[-1]) and not guard.terms(driver, old, declared, consents=True).keeps_data
+        )
+        seen = await driver.observe(declared, None, fresh=False)
+        if declared.address == old.address and seen:
+            seen = attrs.evolve(seen, going=True, mark=None)
+        if is_vacated and (seen is None or seen.going):
+            edit._decision.going = seen
+        else:
+            await edit._compare(seen)
+            await edit._weigh(True)
+        edit._decision.recorded = self._recorded
+        return edit._decision
+
+    async def _weigh(self, reached: bool) -> None:
+        """Loss needs consent. Where nothing could be observed, the write judges it."""
+        decision, purpose = self._decision, self._purpose
+        declared = decision.declared
+        if decision.operation is Operation.REPLACE:
+            return
+        if reached or purpose.impact:
+            decision.stake = await self._driver.stake(decision, impact=purpose.impact)
+        for index, change in enumerate(decision.changes):
+            if (loss := decision.stake.losses.get(change.path)) and loss.count != 0 and change.risk < Risk.DATA_LOSS:
+                change = decision.changes[index] = attrs.evolve(change, risk=Risk.DATA_LOSS)
+            if change.risk is not Risk.DATA_LOSS or change.replaces or holds_unknown(change.new) or not reached:
+                continue
+            decision.losing.append(change)
+            if loss_key(declared, change) not in purpose.approved:
+                decision.unconsented += filter(None, [guard.unconsented(declared, change, loss)])
+
+
+class _Deletion:
+    def __init__(self, driver: Driver, recorded: Recorded, claims: Claims, purpose: Purpose) -> None:
+        self._driver, self._recorded, self._claims, self._purpose = driver, recorded, claims, purpose
+        old = recorded.declared
+        self._terms = claims.terms_for(old) or Terms(consents=old.allows_data_loss)
+        self._keeps_data = self._terms.keeps_data
+        self._decision = Decision(declared=old, recorded=recorded, operation=Operation.DELETE, place=recorded.cluster)
+
+    async def decide(self) -> Decision:
+        decision, driver, old = self._decision, self._driver, self._recorded.declared
+        try:
+            reason = await self._reason_to_stay()
+        except TruingError as error:
+            try:
+                decision.remarks.append(Remark(reason := unreachable(driver, old, error)))
+            except TruingError:
+                if self._purpose.writing:
+                    raise
+                self._judge_unseen(error)
+                return decision
+        if reason:
+            decision.operation, decision.reason = Operation.FORGET, reason
+        elif self._keeps_data or driver.keeps_data(old, decision.seen):
+            decision.reason = decision.reason or f"{driver.keeping} leaves its {driver.data}."
+            decision.reason = f"Only the object goes: {decision.reason}"
+        else:
+            decision.stake = await driver.stake(decision, impact=self._purpose.impact)
+            self._guard()
+        return decision
+
+    async def _reason_to_stay(self) -> str | None:
+        decision, driver, recorded = self._decision, self._driver, self._recorded
+        old = recorded.declared
+        if old.options.retain_on_delete or self._terms.keeps_all:
+            return "retain_on_delete leaves it as it is."
+        if not driver.marks and (self._keeps_data or driver.keeps_data(old)):
+            return f"{driver.keeping} leaves the {driver.noun} and its {driver.data}."
+        own = await driver.claims(old, recorded.cluster)
+        others = [
+            (claim, claimant, theirs)
+            for claim in own
+            for claimant, theirs in self._claims.on(claim)
+            if claimant.key != self._terms.makes_way_for
+        ]
+        if any(claim is own[0] and claim.is_surely(theirs) for claim, _, theirs in others):
+            return "A resource of this stack takes it over, so nothing is deleted."
+        await driver.locate(old, recorded)
+        if (seen := await driver.observe(old, recorded, fresh=self._purpose.again)) is None:
+            decision.disposal = Disposal.DELETE_IF_EMPTY  # of what it may have left behind
+            return "It is already gone."
+        if not ownership.holds(recorded, seen) or (seen.mark and seen.mark.releasable):
+            if not seen.is_marked_by(old):
+                stack = ownership.lost_to(old, recorded, seen)
+                why = f"{seen.title} belongs to the stack {stack}" if stack else f"{seen.title} has lost its mark"
+                why = why if stack or ownership.is_recorded(recorded, seen) else ownership.stranger(seen)
+                decision.remarks.append(Remark(f"{why}, so it is only dropped from this stack"))
+            return "It is no longer this resource's, and is left as it is."
+        decision.seen = seen
+        for claim, claimant, theirs in others:
+            if not claim.is_surely(theirs):
+                if await driver.is_apart(old, seen, theirs):
+                    continue
+                doubt = f"{claimant.subject} has the same name, and the two clusters cannot be told apart"
+                decision.remarks.append(Remark(f"its data is not deleted: {doubt}"))
+            self._keeps_data, decision.reason = True, f"{claimant.subject} takes over its {driver.data or 'place'}."
+            if claim is own[0]:
+                return decision.reason
+        return None
+
+    def _judge_unseen(self, error: TruingError) -> None:
+        driver, old = self._driver, self._recorded.declared
+        holds_data = driver.data and not self._keeps_data and not driver.keeps_data(old)
+        loss = Loss(None, f"may hold {driver.data}, for they could not be counted ({error})")
+        impact = Impact(unchecked=(old.scrub(f"It could not be read: {error}"),))
+        self._decision.stake = Stake(losses={(): loss} if holds_data else {}, impact=impact)
+        self._guard()
+
+    def _guard(self) -> None:
+        decision, driver = self._decision, self._driver
+        stake = decision.stake
+        consents = self._terms.consents or guard.is_named_for_loss(decision.declared)
+        decision.disposal = Disposal.DELETE if consents else Disposal.DELETE_IF_EMPTY
+        loss = stake.losses.get(())
+        decision.stake = attrs.evolve(stake, risk=max(stake.risk, Risk.DATA_LOSS if loss else Risk.CAUTION))
+        along = f" with its {driver.data}" if loss and driver.data else ""
+        decision.reason = stake.reason or f"The {driver.noun} is deleted{along}."
+        if loss and not consents:
+            decision.refuse(guard.deletion_refusal(driver, self._recorded, loss))

@@ -1,1 +1,0 @@
-"""The lifecycle of Kubernetes objects."""

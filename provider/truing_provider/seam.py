@@ -1,0 +1,36 @@
+"""All that `pulumi_truing` may use of the provider. It loads no driver."""
+
+from truing_provider.catalog.plugin import GET_TOPIC, LIST_TOPICS, Function
+from truing_provider.findings import (
+    Doomed,
+    FieldChange,
+    Finding,
+    Impact,
+    Mirrored,
+    Operation,
+    Undeclared,
+    Unread,
+    digest,
+    resource_key,
+)
+from truing_provider.lifecycle import state
+from truing_provider.lifecycle.claims import conflict
+from truing_provider.lifecycle.declaration import (
+    DEFAULT_ORGANIZATION,
+    HIDDEN,
+    REFERENT_NAMESPACE,
+    Options,
+    Owner,
+    Program,
+)
+from truing_provider.lifecycle.journal import APPROVED, FINDINGS, LIVE, read_findings
+from truing_provider.lifecycle.ownership import Mark
+from truing_provider.registry import RESOURCE_TYPES, ResourceType
+from truing_provider.secrecy import SIGNATURE
+
+__all__ = [
+    "APPROVED", "DEFAULT_ORGANIZATION", "FINDINGS", "GET_TOPIC", "HIDDEN", "LIST_TOPICS", "LIVE", "REFERENT_NAMESPACE",
+    "RESOURCE_TYPES", "SIGNATURE", "Doomed", "FieldChange", "Finding", "Function", "Impact", "Mark", "Mirrored",
+    "Operation", "Options", "Owner", "Program", "ResourceType", "Undeclared", "Unread", "conflict", "digest",
+    "read_findings", "resource_key", "state",
+]  # fmt: skip

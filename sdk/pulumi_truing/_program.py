@@ -1,0 +1,88 @@
+"""What the program's resources declare, known before any of them is sent to the engine.
+
+The provider finds two resources that declare one thing too, even by names that are outputs, but only at the second
+one's check. When `up` skips its preview, the first may have taken the thing by then.
+"""
+
+import gc
+import sys
+import weakref
+from collections.abc import Hashable
+
+import attrs
+import pulumi
+
+from truing.kinds.shape import shape_of
+from truing.kube import Json
+from truing_provider.seam import REFERENT_NAMESPACE, Program, ResourceType, conflict
+
+_MOST_PROBLEMS = 5
+_LARGE_STACK = 100
+
+
+@attrs.define
+class _Deployment:
+    claimants: dict[Hashable, list[str]] = attrs.field(factory=dict)
+    names: dict[str, set[str | None]] = attrs.field(factory=dict)  # by kind, with None for one that is an output
+    topics: list[tuple["Declared", list[str] | None]] = attrs.field(factory=list)
+
+
+_DEPLOYMENTS: weakref.WeakKeyDictionary[pulumi.Resource, _Deployment] = weakref.WeakKeyDictionary()
+
+
+class Declared:
+    """One resource. `inputs` has its name filled in."""
+
+    def __init__(self, subject: str, resource_type: ResourceType, provider: object, inputs: Json) -> None:
+        stack = pulumi.runtime.get_root_resource()
+        deployment = _Deployment() if stack is None else _DEPLOYMENTS.setdefault(stack, _Deployment())
+        self._deployment, self._subject, self._type, self._inputs = deployment, subject, resource_type, inputs
+        if resource_type.member:
+            kind = "BrokerTopic" if "brokers" in inputs else "Topic"
+            names = list(inputs["topics"]) if isinstance(inputs.get("topics"), dict) else None
+        else:
+            kind, names = resource_type.name, _plain([inputs["name"]])
+        place = _plain(inputs.get("brokers", [inputs["namespace"]] if "namespace" in inputs else []))
+        self._claimants = {}
+        for name in names if names is not None and place is not None else ():
+            thing = kind, provider, frozenset(place or ()), name
+            self._claimants[name] = claimants = deployment.claimants.setdefault(thing, [])
+            if subject not in claimants:
+                claimants.append(subject)
+        deployment.names.setdefault(kind, set()).update([None] if names is None else names)
+        if kind in ("Topic", "BrokerTopic"):
+            deployment.topics.append((self, names))
+        if len(deployment.topics) == _LARGE_STACK and 0 < gc.get_threshold()[0] < 50_000:
+            # Pulumi keeps hundreds of objects for each resource, and scanning them takes a fifth of such a program.
+            gc.set_threshold(50_000)
+
+    def program(self, opts: pulumi.ResourceOptions) -> Program:
+        """Asked only once the program's body has run, and so has declared all that it does not leave to an `apply`."""
+        problems = [
+            conflict(f"{self._subject}, topic {name!r}," if self._type.member else self._subject, other)
+            for name, claimants in self._claimants.items()
+            for other in claimants
+            if other != self._subject
+        ]
+        references = {field.json_name: field.refers_to for field in shape_of(self._type.spec).fields if field.refers_to}
+        return Program(
+            applying=not pulumi.runtime.is_dry_run(),
+            protected=bool(opts.protect),
+            problems=problems[:_MOST_PROBLEMS],
+            others=self._other_topics() if self._type.member else None,
+            referents=[key for key, kind in references.items() if self._may_declare(kind, self._inputs.get(key))],
+            foreign=bool(opts.depends_on) or "pulumi_kubernetes" in sys.modules,
+        )
+
+    def _other_topics(self) -> list[str] | None:
+        lists = [names for each, names in self._deployment.topics if each is not self]
+        return None if None in lists else [name for names in lists for name in names or ()]
+
+    def _may_declare(self, kind: str, reference: object) -> bool:
+        if not isinstance(reference, dict) or REFERENT_NAMESPACE in reference or not _plain([reference.get("name")]):
+            return reference is not None
+        return not self._deployment.names.get(kind, set()).isdisjoint([None, reference["name"]])
+
+
+def _plain(texts: object) -> list[str] | None:
+    return texts if isinstance(texts, list) and all(isinstance(text, str) for text in texts) else None
