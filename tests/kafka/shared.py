@@ -112,7 +112,7 @@ class Outsider:
         found = self.admin.describe_acls(self._types.AclBindingFilter("TOPIC", name, pattern, None, None, "ANY", "ANY"))
         return {(each.principal, each.operation.name, each.permission_type.name) for each in found.result()}
 
-    def produce(self, name, timestamps=(0,), *, partition=0, user=None):
+    def produce(self, name, timestamps=(0,), *, partition=0, user=None, key=None):
         """A message for each timestamp, where 0 is now. Gives the names of the errors."""
         errors = set()
         producer = self._kafka.Producer(self._settings(user) | {"message.timeout.ms": 60_000})
@@ -120,6 +120,7 @@ class Outsider:
             producer.produce(
                 name,
                 b"message",
+                key=key,
                 partition=partition,
                 timestamp=timestamp,
                 on_delivery=lambda error, _: error and errors.add(error.name()),

@@ -43,7 +43,7 @@ async def test_to_declare_the_counts_that_it_has_or_to_stop_changes_only_state(s
     await stack.up(topic())
     for program in (topic(partitions=PARTITIONS, replicationFactor=REPLICAS, acls=[]), topic(acls=[])):
         diff = await stack.diff(program)
-        assert (diff.changes, diff.reapply, diff.state_only) == ([], False, True)
+        assert (diff.changes, diff.operation, diff.state_only) == ([], None, True)
         await stack.up(program)
 
 
@@ -155,13 +155,13 @@ async def test_a_topic_created_anew_under_its_name_is_not_ours(kafka, stack, top
     kafka.delete(name)
     kafka.create(name)
     if then == "up":
-        with pytest.raises(TruingError, match=r"another topic id.*adopt=True"):
+        with pytest.raises(TruingError, match=r"another id.*adopt=True"):
             await stack.up(topic(config={"retentionMs": HOUR}))
     else:
         await getattr(stack, then)()
-        assert (stack.state, "another topic id" in warned(stack)) == ({}, True)
+        assert "another id" in (stack.state["orders"]["failure"] if then == "refresh" else warned(stack))
     assert kafka.overrides(name) == {}
-    await stack.up(topic(config={"retentionMs": HOUR}, adopt=True))
+    await stack.up(topic(config={"retentionMs": HOUR}, adopt=True, allowDataLoss=True))
     await stack.destroy()
     assert kafka.overrides(name) is None
 

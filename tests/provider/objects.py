@@ -77,14 +77,14 @@ def live(sandbox, namespace, kind, name):
 
 
 def with_message(sandbox, name):
-    _on_brokers(sandbox, lambda client: fill(client, name, messages=1))
+    on_brokers(sandbox, lambda client: fill(client, name, messages=1))
 
 
 def messages_in(sandbox, name):
-    return _on_brokers(sandbox, lambda client: client.count_messages(name))
+    return on_brokers(sandbox, lambda client: client.count_messages(name))
 
 
-def _on_brokers(sandbox, action):
+def on_brokers(sandbox, action):
     async def act():
         async with ClusterClients() as clients:
             return await action(clients.get(BrokerAccess(sandbox.broker_addresses)))

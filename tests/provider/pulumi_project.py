@@ -5,6 +5,8 @@ import re
 import secrets
 import textwrap
 
+from pulumi_truing.automation import Plan
+
 _PRELUDE = """\
 import os
 import pulumi
@@ -59,6 +61,17 @@ class Project:
     def destroy(self, *args, **options):
         return self.pulumi("destroy", "--yes", "--skip-preview", *args, **options)
 
+    def truing(self, *args, exits=0, env=None):
+        """The report that the command printed."""
+        argv = ["truing", *args, "--format=json"]
+        result = self.sandbox.run(*argv, cwd=self.folder, env={**self.env, **(env or {})}, check=False)
+        assert result.returncode == exits and "Traceback" not in result.stderr, result.stdout + result.stderr
+        return Plan.from_json(result.stdout)
+
+    def approve(self, plan):
+        (path := self.folder / "approved.json").write_text(plan.to_json())
+        return f"--approved={path}"
+
     def state_text(self):
         backend = self.sandbox.directory / "pulumi-state" / ".pulumi" / "stacks"
         return (backend / self.name / "dev.json").read_text()
@@ -69,7 +82,7 @@ class Project:
     def resources(self):
         """Our resources in state, by their Pulumi name."""
         ours = [each for each in self._resources() if "truing:" in each["type"] and "providers" not in each["type"]]
-        return {each["urn"].rpartition("::")[2]: each for each in ours}
+        return {each["urn"].rpartition("::")[2]: each for each in ours if not each.get("delete")}
 
     def outputs(self):
         return next(each for each in self._resources() if each["type"] == "pulumi:pulumi:Stack").get("outputs", {})

@@ -230,3 +230,43 @@ async def test_tls_with_the_systems_authorities_is_a_setting_though_it_is_empty(
     assert stack.state["audit"]["tls"] == {}
     assert await stack.up(audit()) == {"audit": "update"}
     assert await stack.up(audit(wait=True)) == {"audit": "same"}
+
+
+@pytest.mark.parametrize("elsewhere", [True, False], ids=["another cluster", "another address of the same"])
+async def test_a_namesake_keeps_a_topic_unless_the_clusters_can_be_told_apart(stack, brokers, elsewhere):
+    ours, theirs = brokers
+    await stack.up(declare("BrokerTopic", "old", name="audit", brokers=[ours.address], allowDataLoss=True))
+    async with connected_to(ours) as client:
+        await fill(client, "audit")
+    address = theirs.address if elsewhere else ours.address.replace("127.0.0.1", "127.1")
+    await stack.up(declare("BrokerTopic", "new", name="audit", brokers=[address], adopt=True))
+    assert ("audit" in ours.topics) != elsewhere
+    assert any("cannot be told apart" in each for each in stack.warnings) != elsewhere
+
+
+async def test_a_protection_counts_in_the_edit_that_renames_the_topic(stack, audit, client):
+    await stack.up(audit(allowDataLoss=True))
+    await fill(client, "audit")
+    await stack.up(audit(name="other", allowDataLoss=True, deleteOnRemove=False))
+    assert await client.count_messages("audit") == 2
+
+
+async def test_putting_back_an_outside_change_needs_the_same_consent(stack, audit, client):
+    compacted = audit(config={"cleanupPolicy": "compact"})
+    await stack.up(compacted)
+    await fill(client, "audit")
+    await client.apply(plan_topic(wanted_topic("audit", {}), await client.describe("audit"), client.capabilities))
+    await stack.refresh()
+    with pytest.raises(Refused, match=r'holds 2 messages.*accept_loss=\["config.cleanup_policy=compact"\]'):
+        await stack.up(compacted)
+    # Declaring what is live ends the drift.
+    assert await stack.up(audit()) == {"audit": "update"}
+    assert "__declared" not in stack.state["audit"]
+
+
+async def test_data_can_be_protected_while_its_brokers_are_away(stack, audit, brokers):
+    await stack.up(audit())
+    brokers[0].stop()
+    await stack.up(audit(deleteOnRemove=False))
+    await stack.destroy()
+    assert (stack.state, brokers[1].topics) == ({}, {"audit": 3})

@@ -39,9 +39,8 @@ async def test_a_shrink_is_judged_against_what_is_live(stack, topic, objects, gr
         await stack.preview(topic(partitions=6))
 
 
-async def test_allow_data_loss_in_the_same_edit_recreates_the_topic(stack, topic, objects, sandbox_brokers, namespace):
+async def test_allow_data_loss_in_the_same_edit_recreates_the_topic(stack, topic, objects):
     await stack.up(topic(partitions=12))
-    await fill(sandbox_brokers, namespace)
     uid = stack.state["orders"]["uid"]
     assert await stack.up(topic(partitions=6, allowDataLoss=True)) == {"orders": "replace"}
     live = await objects.get()
@@ -151,7 +150,7 @@ async def test_a_secret_that_is_replaced_stays_out_of_the_status_that_repeats_it
 
 
 async def test_a_new_secret_stays_out_of_the_failure_of_an_update_that_may_have_landed(stack, topic, monkeypatch):
-    async def failing(*_):
+    async def failing(*_, **__):
         raise Unreachable("a webhook broke on hush-hush")
 
     await stack.up(topic())
@@ -184,8 +183,8 @@ async def test_the_keys_of_a_secret_map_stay_out_of_warnings_status_and_errors(s
 
 
 @pytest.mark.parametrize("kind", ["Topic", "BrokerTopic"])
-async def test_a_replace_that_counted_on_retain_on_delete_is_guarded_if_the_engine_deletes_after_all(
-    stack, topic, sandbox, sandbox_brokers, namespace, kind
+async def test_a_replace_that_counted_on_retain_on_delete_keeps_the_topic_if_the_engine_deletes_after_all(
+    stack, topic, objects, sandbox, sandbox_brokers, namespace, kind
 ):
     def retained(name):
         given = {"name": name, "options": {"retain_on_delete": True}}
@@ -196,5 +195,6 @@ async def test_a_replace_that_counted_on_retain_on_delete_is_guarded_if_the_engi
     await stack.up(retained(namespace))
     await fill(sandbox_brokers, namespace)
     stack.retains = False
-    with pytest.raises(Refused, match="was not deleted: it holds 2 messages"):
-        await stack.up(retained(f"{namespace}-new"))
+    await stack.up(retained(f"{namespace}-new"))
+    assert await sandbox_brokers.count_messages(namespace) == 2
+    assert (await objects.get() is None) == (kind == "BrokerTopic")

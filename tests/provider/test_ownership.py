@@ -166,7 +166,7 @@ async def test_an_object_that_another_provider_of_the_command_declares_is_neithe
     second = Stack("dev", sandbox.kubeconfig)
     stack.engine = second.engine = f"engine-{namespace}"
     async with second._command() as other_provider:
-        await second._check(other_provider, topic("second"), {"name": namespace})
+        await second._check(other_provider, topic("second"), {})
         with pytest.raises(TruingError, match="declare the same object"):
             await stack.up(topic("first", partitions=6))
         await stack.destroy()

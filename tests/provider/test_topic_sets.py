@@ -10,6 +10,7 @@ from tests.provider.engine import declare
 from tests.provider.objects import TOPICS, fill, topic_status
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
+from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.driver import Refused
 
 MAIN = {"name": "main", "namespace": "default"}
@@ -71,7 +72,7 @@ async def test_a_set_is_created_grown_shrunk_refreshed_and_destroyed(stack, plac
     second = place.set({"a": {"partitions": 12}, "b": {}, "d": {}}, defaults={"partitions": 4})
     paths = {change.path for change in (await stack.diff(second)).changes}
     assert paths == {("defaults", "partitions"), ("topics", place.name("c")), ("topics", place.name("d"))}
-    assert await stack.up(second) == {"all": "update"}
+    assert await stack.up(second) == {"all": "replace"}
     assert await place.partitions("a", "b", "c", "d") == [12, 4, None, 4]
 
     await stack.refresh()
@@ -153,18 +154,50 @@ async def test_a_topic_moves_out_of_a_set_into_another_and_back_though_its_loss_
     assert await place.partitions("a", "b") == [None, None]
 
 
-async def test_nothing_is_deleted_while_a_resource_with_no_name_yet_may_be_its_heir(stack, place):
+async def test_a_topic_goes_to_a_resource_whose_name_is_known_only_after_the_set_is_applied(stack, place):
     await stack.up(place.set({"a": {}, "b": {}}, allowDataLoss=True))
     late = attrs.evolve(place.single("a", adopt=True), late=True)
-    with pytest.raises(TruingError, match="may be about to take it over"):
-        await stack.up(place.set({"b": {}}, allowDataLoss=True), late)
-    assert await place.partitions("a") == [3]
-    await stack.up(late, place.set({"b": {}}, allowDataLoss=True))
-    assert await place.partitions("a") == [3]
+    await stack.up(place.set({"b": {}}, allowDataLoss=True), late)
+    assert (await place.partitions("a"), stack.pending_deletes) == ([3], [])
 
 
-async def test_a_namesake_in_another_namespace_is_no_heir(stack, cluster, sandbox):
-    namesake = cluster.single("a", namespace=sandbox.new_namespace())
+@pytest.mark.parametrize("then", ["the same", "put back", "retained"])
+async def test_a_topic_that_leaves_is_deleted_only_by_a_run_that_ends_well(stack, place, then):
+    await stack.up(place.set({"a": {}, "b": {}}, allowDataLoss=True))
+    await place.fill("a")
+    before, without = await place.identity("a"), place.set({"b": {}}, allowDataLoss=True)
+    with pytest.raises(TruingError, match="partitions"):
+        await stack.up(without, place.single("broken", partitions=0))
+    assert await place.identity("a") == before
+
+    programs = {
+        "the same": without,
+        "put back": place.set({"a": {"adopt": True}, "b": {}}, allowDataLoss=True),
+        "retained": place.set({"b": {}}, allowDataLoss=True, options={"retain_on_delete": True}),
+    }
+    await stack.up(programs[then])
+    assert (await place.partitions("a", "b"), stack.pending_deletes) == ([None if then == "the same" else 3, 3], [])
+
+
+@pytest.mark.parametrize(
+    "protection", [{"options": {"retain_on_delete": True}}, {"defaults": {"deleteOnRemove": False}}], ids=str
+)
+async def test_a_protection_covers_the_topic_that_leaves_in_the_edit_that_adds_it(stack, place, protection):
+    await stack.up(place.set({"a": {}, "b": {}}, allowDataLoss=True))
+    await place.fill("a")
+    await stack.up(place.set({"b": {}}, allowDataLoss=True, **protection))
+    assert await place.client.count_messages(place.name("a")) == 2
+
+
+async def test_consent_that_the_same_edit_withdraws_no_longer_counts(stack, place):
+    await stack.up(place.set({"a": {}, "b": {}}, allowDataLoss=True))
+    await place.fill("a")
+    with pytest.raises(Refused, match="holds 2 messages"):
+        await stack.up(place.set({"b": {}}))
+
+
+async def test_a_namesake_on_another_cluster_keeps_no_object_from_being_deleted(stack, cluster, sandbox):
+    namesake = cluster.single("a", namespace=sandbox.new_namespace(), clusterRef={"name": "other"})
     await stack.up(namesake, cluster.set({"a": {}, "b": {}}))
     await stack.up(namesake, cluster.set({"b": {}}))
     assert await cluster.partitions("a") == [None]
@@ -175,11 +208,16 @@ async def test_a_set_and_a_topic_cannot_declare_the_same(stack, place):
         await stack.preview(place.set({"a": {}}), place.single("a"))
 
 
-async def test_when_one_topic_fails_the_others_are_kept_and_the_next_up_finishes(stack, cluster, objects):
-    await objects.create({"clusterRef": MAIN}, cluster.name("taken"))
-    program = cluster.set({"a": {}, "taken": {}})
-    with pytest.raises(TruingError, match=r"(?s)1 of 2 topics failed.*-taken': .*already exists"):
-        await stack.up(program)
+async def test_when_one_topic_fails_the_others_are_kept_and_the_next_up_finishes(stack, cluster, objects, monkeypatch):
+    async def taken_meanwhile(core, declared):
+        await objects.create({"clusterRef": MAIN}, cluster.name("taken"))
+        return await create(core, declared)
+
+    program, create = cluster.set({"a": {}, "taken": {}}), Lifecycle.create
+    with monkeypatch.context() as patch:
+        patch.setattr(Lifecycle, "create", taken_meanwhile)
+        with pytest.raises(TruingError, match=r"(?s)1 of 2 topics failed.*-taken': .*already exists"):
+            await stack.up(program)
     assert stack.state["all"]["status"] == {"topicCount": 1, "failedCount": 1}
     made = await objects.get(cluster.name("a"))
     await objects.delete(cluster.name("taken"))
@@ -275,7 +313,7 @@ async def test_unknown_inputs_do_not_fail_a_preview(stack, place, inputs):
     unknown = declare("TopicSet", "all", **place.where | {"topics": {place.name("a"): {}}} | inputs)
     assert await stack.preview(unknown) == {"all": "create"}
     await stack.up(place.set({"a": {"partitions": 6} if "topics" in inputs else {}}))
-    assert await stack.preview(unknown) == {"all": "update"}
+    assert await stack.preview(unknown) == {"all": "replace" if inputs == {"topics": {"a": UNKNOWN}} else "update"}
 
 
 @pytest.mark.parametrize(
@@ -325,5 +363,5 @@ async def test_a_retained_set_that_moves_leaves_its_topics(stack, cluster, sandb
     await stack.up(cluster.set({"a": {}}, **retained))
     await cluster.fill("a")
     before = await cluster.identity("a")
-    await stack.up(cluster.set({"a": {}}, namespace=sandbox.new_namespace(), **retained))
+    await stack.up(cluster.set({"a": {}}, namespace=sandbox.new_namespace(), clusterRef={"name": "b"}, **retained))
     assert await cluster.identity("a") == before

@@ -98,9 +98,9 @@ async def test_an_adoption_that_is_refused_is_still_an_adoption(
 ):
     await objects.create({"clusterRef": {"name": "main", "namespace": "default"}, "partitions": 4})
     await fill(sandbox_brokers, namespace, partitions=4)
-    found, refused = await report(request.getfixturevalue(front)(partitions=3, adopt=True))
+    (found,) = await report(request.getfixturevalue(front)(partitions=3, adopt=True))
     assert (found.operation, [(each.old, each.new) for each in found.changes]) == ("adopt", [(4, 3)])
-    assert "Declare the live value" in refused.refusals[0]
+    assert "Declare the live value" in found.refusals[0]
 
 
 @pytest.mark.parametrize(("before", "after"), [(3, 6), (4, 6), (3, 4)])
@@ -114,7 +114,23 @@ async def test_the_share_of_keys_that_move_is_that_of_hashes_whose_remainder_cha
 
 async def test_a_state_only_update_is_no_finding(stack, topic, report):
     await stack.up(topic())
-    assert await report(topic(allowDataLoss=True, adopt=True)) == []
+    assert await report(topic(adopt=True, options={"timeouts": {"delete": "1m"}})) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "path"),
+    [
+        ({}, {"allowDataLoss": True}, "allow_data_loss"),
+        ({}, {"acceptLoss": ["config.retention_ms=1"]}, "accept_loss"),
+        ({"options": {"retain_on_delete": True}}, {}, "retain_on_delete"),
+        ({"options": {"ignore_changes": ("config",)}}, {}, "ignore_changes"),
+        ({"deleteOnRemove": False}, {}, "delete_on_remove"),
+    ],
+)
+async def test_switching_a_protection_off_is_a_caution(stack, on_brokers, report, before, after, path):
+    await stack.up(on_brokers(**before))
+    (found,) = await report(on_brokers(**after))
+    assert (found.operation, found.risk, [each.path for each in found.changes]) == ("update", "caution", [path])
 
 
 @pytest.mark.parametrize("front", ["topic", "on_brokers"])
@@ -137,7 +153,7 @@ async def test_a_deletion_is_foreseen_as_up_then_judges_it(
 async def test_a_topic_that_outlives_its_resource_loses_nothing(stack, topic, on_brokers, namespace, sandbox_brokers):
     await stack.up(
         topic(deleteOnRemove=False),
-        on_brokers("direct", deleteOnRemove=False),
+        on_brokers("direct", name=f"{namespace}-direct", deleteOnRemove=False),
         topic("retained", name="retained", options={"retain_on_delete": True}),
     )
     await fill(sandbox_brokers, namespace)

@@ -168,8 +168,10 @@ class BrokerTopics(Driver):
         if decision.recorded is None or decision.recorded.declared.inputs == declared.inputs:
             return found
         held = {change.path for change in found} | {("partitions",)}
-        if seen.live.capabilities.inherits:  # These were compared above, unless the ACLs go with their keyword.
-            held |= {("replicationFactor",), ("acls",)} if "acls" in declared.inputs else {("replicationFactor",)}
+        if seen.live.capabilities.inherits:
+            held.add(("replicationFactor",))
+        if seen.live.acls is not None and "acls" in declared.inputs:  # Without their keyword, the earlier ones go.
+            held.add(("acls",))
         earlier = _observed(decision.recorded.declared, seen.live).inputs
         return found + [change for change in self.changes(earlier, declared) if change.path not in held]
 

@@ -10,6 +10,7 @@ from tests.faults.campaign.witness import as_held, as_wanted, is_ready
 from truing.brokers.ownership import TOPICS
 from truing.kinds import GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule, resource_of
 from truing.kube import CONFIG_MAPS
+from truing_provider.lifecycle.state import NOTES, unpacked
 
 _MIRROR_KINDS = (GitProvider, GitBranch, KubeProvider, GitTarget, WatchRule)
 
@@ -37,9 +38,7 @@ async def each_thing_has_one_owner(stage, outputs, in_doubt):
     for name in objects.keys() & holders.keys():
         [holder], marks = holders[name], objects[name]["metadata"]["annotations"]
         marked = json.loads(marks["truing.dev/owner"])["name"], marks["truing.dev/token"]
-        assert marked == (holder, unpacked(outputs[holder][NOTES])["token"]), (
-            f"owners: {name} is marked {marked}"
-        )
+        assert marked == (holder, unpacked(outputs[holder][NOTES])["token"]), f"owners: {name} is marked {marked}"
     if stage.rivals_namespace:
         assert not await _list(stage, TOPICS, stage.rivals_namespace), "owners: a deleted rival is still there"
     return unowned
