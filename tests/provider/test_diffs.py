@@ -143,13 +143,14 @@ async def test_a_live_integer_beyond_floats_is_never_rounded(stack, topic, objec
     assert changed(await stack.diff(topic(partitions=4))) == {("config", "retentionBytes"): (2**63 - 1, -1)}
 
 
-async def test_an_object_deleted_outside_is_told_of_and_refresh_drops_it(stack, topic, objects):
+@pytest.mark.parametrize(("refreshes", "operation"), [(True, "create"), (False, "update")])
+async def test_an_object_deleted_outside_is_created_again(stack, topic, objects, refreshes, operation):
     await stack.up(topic())
     await objects.delete()
-    await stack.preview(topic())
-    assert "deleted outside Pulumi" in stack.warnings[0]
-    await stack.refresh()
-    assert await stack.up(topic()) == {"orders": "create"}
+    if refreshes:
+        await stack.refresh()
+    assert await stack.up(topic()) == {"orders": operation}
+    assert (await objects.get())["metadata"]["uid"] == stack.state["orders"]["uid"]
 
 
 async def test_empty_values_that_mean_something_are_kept(stack, objects, namespace):

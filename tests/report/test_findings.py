@@ -46,7 +46,7 @@ def report(stack, reporting):
 @pytest.fixture
 def on_brokers(sandbox, namespace):
     usual = {"name": namespace, "brokers": list(sandbox.broker_addresses)}
-    return lambda name="orders", **inputs: declare("BrokerTopic", name, **usual | inputs)
+    return lambda pulumi_name="orders", **inputs: declare("BrokerTopic", pulumi_name, **usual | inputs)
 
 
 async def deletion(stack, name="orders"):

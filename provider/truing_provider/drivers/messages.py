@@ -53,7 +53,11 @@ async def stake(
     losses: dict[Path, Loss] = {each.path: Loss(0, "") for each in losing if each.path in idle}
     growth = next((each for each in changes if each.path == ("partitions",) and each.risk is Risk.CAUTION), None)
     acls = next((each for each in changes if each.path == ("acls",) and not holds_unknown(each.new)), None)
-    counts = deleting or len(losses) < len(losing) or (impact and bool(losing or growth))
+    counts = (
+        deleting
+        or len(losses) < len(losing)
+        or (impact and bool(losing or growth or len(changes) < len(decision.changes)))
+    )
     if not counts and not (impact and acls and capabilities.acls):
         return Stake(losses=losses)
     reading = _Reading(declared)

@@ -68,12 +68,12 @@ class Topics(Objects):
         if operator.MAY_DELETE in annotations and not seen.going:
             return attrs.evolve(seen, trouble="an unfinished deletion has left its permit", repairable=True)
         if operator.condition_of(live, "Ready").get("reason") == "TopicExists" and not seen.adopted:
-            found = await self.remains(attrs.evolve(declared, inputs=declared.inputs | {"adopt": True}))
+            found = await self.remains(attrs.evolve(declared, inputs=declared.inputs | {"adopt": True}), None)
             held = {key: found.inputs[key] for key in ("partitions", "config")} if found else {}
             return attrs.evolve(seen, unowned=found is not None, inputs=seen.inputs | held)
         return seen
 
-    async def remains(self, declared: Declaration) -> Observed | None:
+    async def remains(self, declared: Declaration, recorded: Recorded | None) -> Observed | None:
         spec = topic_support.effective_spec(declared)
         try:
             if (state := await self._describe(declared, _as_object(declared))) is None:
@@ -87,7 +87,9 @@ class Topics(Objects):
                 return None
             config = spec["config"] if isinstance(spec["config"], dict) else {}
             spec = spec | {"config": config | {"cleanupPolicy": "delete"}}  # the policy that has most to lose
-        return Observed(title=f"the topic {declared.name!r} on its brokers", inputs=spec | declared.settings)
+        claimed = operator.condition_of({"status": recorded and recorded.status}, operator.CLAIMED).get("status")
+        title = f"the topic {declared.name!r} on its brokers"
+        return Observed(title=title, inputs=spec | declared.settings, unowned=claimed == "False")
 
     async def examine(self, declared: Declaration, seen: Observed) -> Observed:
         """Our operator looks at the brokers only every few minutes, and says Ready until it does."""

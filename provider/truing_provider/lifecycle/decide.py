@@ -145,10 +145,8 @@ class _Edit:
         """For a resource whose inputs have not changed."""
         decision, live = self._decision, self._purpose.live
         declared = decision.declared
-        if seen is None or (seen.mark is None and not ownership.is_recorded(recorded, seen)):
-            if not live:
-                decision.remarks.append(Remark("it was deleted outside Pulumi; `pulumi up --refresh` creates it again"))
-            return live
+        if seen is None:
+            return True
         if (stack := ownership.lost_to(declared, recorded, seen)) and ownership.adoption(declared, recorded) != "force":
             decision.remarks.append(
                 Remark(f"it now belongs to the stack {stack}; remove the resource from this program")
@@ -170,9 +168,10 @@ class _Edit:
         decision, driver, recorded = self._decision, self._driver, self._recorded
         declared, is_remains = decision.declared, seen is None or seen.going
         if is_remains:
-            decision.going, seen = seen, await driver.remains(declared)
+            decision.going, seen = seen, await driver.remains(declared, recorded)
         # What its own thing has left behind, or is about to, is the resource's own.
         is_own = is_remains and (decision.going.is_marked_by(declared) if decision.going else recorded is not None)
+        is_own = is_own and not (seen and seen.unowned)
         decision.takes_over = is_own or bool(ownership.adoption(declared, recorded))
         decision.seen = seen
         if seen is None:
@@ -190,7 +189,7 @@ class _Edit:
             self._update(recorded, seen, is_edited=bool(edits))
             return
         decision.operation = Operation.ADOPT
-        is_kept = (is_own or seen.is_marked_by(declared)) and not seen.unowned
+        is_kept = is_own or (seen.is_marked_by(declared) and not seen.unowned)
         decision.adopted = decision.adopted or seen.adopted or not is_kept
         decision.takes_over = decision.takes_over or seen.unowned
         if (forcing := [each for each in decision.changes if each.replaces]) and not (recorded and decision.going):

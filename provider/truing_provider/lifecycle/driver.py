@@ -220,7 +220,7 @@ class Driver(abc.ABC):
     async def observe(self, declared: Declaration, recorded: Recorded | None, *, fresh: bool) -> Observed | None:
         """None only if it is definitely gone. Unless `fresh`, it may be a moment old where it is as state expects."""
 
-    async def remains(self, declared: Declaration) -> Observed | None:
+    async def remains(self, declared: Declaration, recorded: Recorded | None) -> Observed | None:
         """The data that the thing would find, and take over, if it were created now."""
         return None
 

@@ -172,7 +172,7 @@ class Sets:
             if things.journal is None:
                 self._console.warn(declared, f"a member leaves it, so {_REPLACE}")
                 # `delete_before_replace` would have the old record deleted with no proof.
-                for was in (recorded.declared, *going.values()):
+                for was in going.values():
                     self._claims.settle(was, Terms(keeps_all=True))
 
     async def write(self, declared: Declaration, plan: Plan | None) -> Recorded:
@@ -201,8 +201,7 @@ class Sets:
                 held[name] = attrs.evolve(held[name], failure=error)
         failed = _failures(held) | errors
         result = members.fold(held, token, len(failed))
-        if plan and recorded and plan.decision.operation is Operation.REPLACE:
-            self._claims.settle(recorded.declared, self._terms(blank := members.member(""), blank, consents=False))
+        if plan and plan.decision.operation is Operation.REPLACE:
             for was, terms in plan.leaving.values():
                 self._claims.settle(was, terms)
             if consented := sorted(name for name, (_, terms) in plan.leaving.items() if terms.consents):

@@ -76,7 +76,10 @@ class Things:
                 return attrs.evolve(attempt, failure=f"it is not known whether it was stored: {error}")
             self._tell(decision)
             if recorded and not decision.operation:
-                return attrs.evolve(recorded, declared=decision.declared, cluster=decision.place, intended=None)
+                status = decision.seen.status if decision.seen else recorded.status
+                return attrs.evolve(
+                    recorded, declared=decision.declared, cluster=decision.place, status=status, intended=None
+                )
             uid = decision.seen.uid if decision.seen else None
             is_marked = bool(uid and recorded and recorded.imported)
             result = Recorded(

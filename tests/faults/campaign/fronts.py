@@ -4,7 +4,9 @@ import asyncio
 import concurrent.futures
 import gc
 import json
+import secrets
 import sys
+from unittest import mock
 
 import attrs
 from pulumi.runtime.proto import provider_pb2 as pb
@@ -36,7 +38,8 @@ class Stored:
 class DynamicFront:
     def __init__(self):
         thresholds = gc.get_threshold()
-        self._provider = dynamic._Provider()
+        with mock.patch("sys.argv", [secrets.token_hex()]):  # where it finds the address of its own engine
+            self._provider = dynamic._Provider()
         gc.unfreeze()  # It takes the process for its own.
         gc.set_threshold(*thresholds)
         self._threads = concurrent.futures.ThreadPoolExecutor(4)  # as in Pulumi's host for dynamic providers
