@@ -10,10 +10,8 @@ import attrs
 from truing.kinds import (
     KINDS,
     BrokerTopicSpec,
-    ClusterWatchRule,
     RivvenCluster,
     RivvenTopic,
-    WatchRule,
     field,
     model,
     resource_of,
@@ -23,6 +21,16 @@ from truing.kube import Resource
 from truing_provider.catalog.broker_topic import ACCESS_KEYS, BrokerTopicOutputs, BrokerTopicSettings
 from truing_provider.catalog.settings import ClusterScopedSettings, NamespacedSettings
 from truing_provider.catalog.topic_set import TopicSetOutputs, TopicSetSettings, TopicSetSpec
+
+_ANY_KIND = "objects.driver:Objects"
+_MIRROR_DRIVERS = {
+    "GitProvider": "mirror.destinations:GitProviders",
+    "GitBranch": "mirror.destinations:GitBranches",
+    "GitTarget": "mirror.destinations:GitTargets",
+    "KubeProvider": "mirror.driver:MirrorObjects",
+    "WatchRule": "mirror.watch_rule:Rules",
+    "ClusterWatchRule": "mirror.watch_rule:Rules",
+}
 
 
 @attrs.frozen(kw_only=True)
@@ -62,7 +70,7 @@ class ResourceType:
         return self.input_fields + shape_of(self.outputs).fields
 
 
-def object_type(kind: type, name: str, driver: str = "objects.driver:Objects") -> ResourceType:
+def object_type(kind: type, name: str, driver: str = _ANY_KIND) -> ResourceType:
     record = shape_of(kind)
     spec, status = (record.by_json_name[part].shape for part in ("spec", "status"))
     assert isinstance(spec, Record) and isinstance(status, Record)
@@ -84,7 +92,6 @@ def object_type(kind: type, name: str, driver: str = "objects.driver:Objects") -
     )
 
 
-_RULES = (WatchRule, ClusterWatchRule)
 _TYPES = (
     object_type(RivvenTopic, "Topic", "topic:Topics"),
     ResourceType(
@@ -110,8 +117,11 @@ _TYPES = (
         address=("namespace", "name"),
         access=ACCESS_KEYS,
     ),
-    *(object_type(kind, kind.__name__, "watch_rule:Rules") for kind in _RULES),
     # Every other kind is a resource of its own name, but for RivvenCluster, which Truing only reads.
-    *(object_type(kind, kind.__name__) for kind in KINDS if kind not in (RivvenTopic, RivvenCluster, *_RULES)),
+    *(
+        object_type(kind, kind.__name__, _MIRROR_DRIVERS.get(kind.__name__, _ANY_KIND))
+        for kind in KINDS
+        if kind not in (RivvenTopic, RivvenCluster)
+    ),
 )
 RESOURCE_TYPES: dict[str, ResourceType] = {each.name: each for each in _TYPES}

@@ -61,7 +61,7 @@ async def test_a_stall_that_holds_ends_the_wait_with_the_controllers_reason(stac
 
 
 async def test_a_stall_that_clears_is_no_failure(stack, objects, namespace):
-    rule = declare("WatchRule", "rule", namespace=namespace, gitTargetRef={"name": "x"}, rules=[{"resources": ["a"]}])
+    rule = declare("WatchRule", "rule", namespace=namespace, gitTargetRef={"name": "x"}, rules=[{"resources": ["*"]}])
     up = asyncio.create_task(stack.up(rule))
     await objects.at_generation(1, "rule", RULES)
     for conditions in ([condition("Stalled", "True", "GitTargetNotFound")], [condition("Ready", "True", "Succeeded")]):

@@ -2,13 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 import attrs
 
 from truing.kube import Json
 from truing.mirroring.cleaning import clean
-from truing.mirroring.collection import Change, Collection, Identity, Source
+from truing.mirroring.collection import MANY_NAMESPACES, Change, Collection, Identity, Source, has_many_namespaces
 from truing_controllers.mirror.documents import same
 from truing_controllers.mirror.editing import Edits
 from truing_controllers.mirror.index import Index, parents
@@ -93,10 +93,10 @@ class Folder:
             followed.mirrored = False
         self.wake()
 
-    def expect(self, collections: Iterable[Collection]) -> None:
+    def expect(self, collections: Sequence[Collection]) -> None:
         """Names all that will be followed, so that no snapshot is taken under a wrong idea of the namespaces."""
         namespaces = {each.namespace for each in collections if each.resource.namespaced}
-        self._has_many_namespaces = len(namespaces) > 1 or None in namespaces
+        self._has_many_namespaces = has_many_namespaces(collections)
         if namespaces:  # else the changes that are still noted need the earlier one
             self._implied_namespace = None if self._has_many_namespaces else namespaces.pop()
         self.wake()
@@ -237,8 +237,7 @@ class Folder:
             message = f"{path!r} changes what it lists, and editing through kustomize is unsupported"
             return Obstacle("UnsupportedContent", message)
         if self._has_many_namespaces and self._layout and self._layout.serialize_namespace is False:
-            message = "serializeNamespace is false, so the target's rules must all name one source namespace"
-            return Obstacle("MultipleSourceNamespaces", message)
+            return Obstacle("MultipleSourceNamespaces", MANY_NAMESPACES)
         return None
 
     def _suspect(self, identities: set[Identity]) -> None:

@@ -3,14 +3,13 @@
 import attrs
 
 from truing.kinds import WatchRule
-from truing.mirroring.gate import Refusal, Rule, Verdict
+from truing.mirroring.gate import NO_ENCRYPTION, Refusal, Rule, Verdict
 from truing.reconcile import Outcome, Progressing, Ready, Stalled
 from truing_controllers.watch_rules.findings import Finding
 from truing_controllers.watch_rules.progress import Progress, worst
 from truing_controllers.watch_rules.references import target_of
 
 _UNAUTHORIZED = ("SourceNamespaceNotAllowed", "GitTargetNamespaceNotAuthorized")
-_NO_ENCRYPTION = "Secrets are not written, because the GitTarget has no encryption"
 
 
 @attrs.frozen
@@ -62,15 +61,15 @@ def _refused(refusal: Refusal, target: Outcome, unreachable: str | None) -> tupl
 
 
 def _accepted(rule: Rule, verdict: Verdict, target: Outcome, progress: Progress) -> tuple[Outcome, list[Finding]]:
-    notes = [*verdict.misses, *([_NO_ENCRYPTION] if verdict.withheld_secrets else [])]
+    notes = [*verdict.misses, *([NO_ENCRYPTION] if verdict.withheld_secrets else [])]
     resolved = "; ".join([f"{progress.total} types", *verdict.misses])
     findings = [Finding("ResourcesResolved", True, "Succeeded", resolved)]
     if verdict.withheld_secrets:
-        findings.append(Finding("SecretsMirrored", False, "EncryptionNotConfigured", _NO_ENCRYPTION))
+        findings.append(Finding("SecretsMirrored", False, "EncryptionNotConfigured", NO_ENCRYPTION))
 
     lack: Outcome | None = None
-    if verdict.withheld_secrets == "named" or (verdict.withheld_secrets and not progress.total):
-        lack = Stalled("EncryptionNotConfigured", _NO_ENCRYPTION)
+    if verdict.needs_encryption:
+        lack = Stalled("EncryptionNotConfigured", NO_ENCRYPTION)
     elif not progress.total:
         lack = Progressing("NoResolvedTypes", f"the rule matches no type: {'; '.join(notes)}")
     findings.append(Finding("StreamsRunning", False, lack.reason, lack.message) if lack else progress.finding)

@@ -59,7 +59,7 @@ class Prune:
     mode: PruneMode = field(
         default="OnEvent",
         doc="Never; when a delete is seen (OnEvent); or also when a full snapshot lacks the object (Always).",
-        cost=Cost(Risk.DATA_LOSS, "Files that the old mode kept will be removed from Git.", _prunes_more),
+        cost=Cost(Risk.DATA_LOSS, "Documents that the old mode would keep are removed from Git.", _prunes_more),
     )
 
 

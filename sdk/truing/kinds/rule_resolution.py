@@ -1,7 +1,11 @@
 """Which of the served types one item of a rule selects. The operator and the preview both ask here."""
 
+import difflib
+
 from truing.kinds.resource_rules import ResourceRule
 from truing.kube import Catalog, Resource
+
+NOT_SERVED = "is not served"
 
 _NEVER_MIRRORED = frozenset(
     {
@@ -49,7 +53,10 @@ def _named(name: str, item: ResourceRule, catalog: Catalog, namespaced: bool) ->
         and _allows(item.api_versions, each.resource.version)
     ]
     if not served:
-        return "is not served" + (" in the groups and versions given" if item.api_groups or item.api_versions else "")
+        where = " in the groups and versions given" if item.api_groups or item.api_versions else ""
+        plurals = {each.resource.plural for each in catalog.resources}
+        close = [] if name in plurals else difflib.get_close_matches(name, plurals, n=1, cutoff=0.8)
+        return NOT_SERVED + where + (f" (did you mean {close[0]!r}?)" if close else "")
     if not (served := [each for each in served if each.resource.namespaced == namespaced]):
         return f"needs a {'ClusterWatchRule' if namespaced else 'WatchRule'}"
     if not (served := [each for each in served if (each.resource.group, each.resource.plural) not in _NEVER_MIRRORED]):

@@ -8,6 +8,8 @@ import attrs
 from truing.kinds.rule_resolution import is_mirrored
 from truing.kube import Json, Resource, Selector
 
+MANY_NAMESPACES = "serializeNamespace is false, so the target's rules must all name one source namespace"
+
 
 class Identity(NamedTuple):
     """What makes a document and an object the same thing. The version is no part of it."""
@@ -56,6 +58,17 @@ class Collection:
             and self.namespace in (None, identity.namespace)
             and identity.is_mirrored
         )
+
+    def may_drop_from(self, other: "Collection") -> bool:
+        """Whether it may cover an object that `other` selects, and not select it."""
+        meets = None in (self.namespace, other.namespace) or self.namespace == other.namespace
+        is_wider = set(self.selector.requirements) <= set(other.selector.requirements)
+        return self.type_name == other.type_name and meets and not is_wider
+
+
+def has_many_namespaces(collections: Iterable[Collection]) -> bool:
+    namespaces = {each.namespace for each in collections if each.resource.namespaced}
+    return len(namespaces) > 1 or None in namespaces
 
 
 class Source(Protocol):

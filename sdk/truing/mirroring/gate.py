@@ -14,6 +14,8 @@ from truing.mirroring.grants import SourceScope
 
 Rule = WatchRule | ClusterWatchRule
 
+NO_ENCRYPTION = "Secrets are not written, because the GitTarget has no encryption"
+
 
 class Refusal(NamedTuple):
     reason: str
@@ -30,6 +32,11 @@ class Verdict:
     """The names that select nothing, each with the reason."""
     withheld_secrets: Literal["named", "matched"] | None = None
     """How the rule selects Secrets, if it does and the target cannot encrypt."""
+
+    @property
+    def needs_encryption(self) -> bool:
+        """A rule that matches Secrets by `*` mirrors the rest, if there is any."""
+        return self.withheld_secrets == "named" or bool(self.withheld_secrets and not self.collections)
 
 
 class _Refused(Exception):

@@ -30,6 +30,14 @@ class Unwatched(NamedTuple):
         type = ".".join(filter(None, (self.kind, self.group)))
         return f"{self.documents} {type}{self.namespace and f' in {self.namespace}'} ({self.digest})"
 
+    def is_covered_by(self, collection: Collection, serialize_namespace: bool | None) -> bool:
+        """Whether it may be. One that states no namespace is pruned only where no document is meant to state one."""
+        namespace = self.namespace or (collection.namespace if serialize_namespace is False else None) or ""
+        return not self.kind or collection.covers(Identity(self.group, self.kind, namespace, ""))
+
+    def are_those_of(self, objects: Iterable[Identity]) -> bool:
+        return self.digest == digest_of(each.name for each in objects if self.namespace in ("", each.namespace))
+
 
 def digest_of(names: Iterable[str]) -> str:
     """Tells that a rule selects exactly the objects that have documents, in which case none is removed."""

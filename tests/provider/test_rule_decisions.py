@@ -1,0 +1,354 @@
+"""What the provider says of rules and targets beforehand, against what the real operator then does to real Git."""
+
+import asyncio
+import json
+import re
+
+import attrs
+import pytest
+
+from tests.mirror.conftest import origin
+from tests.mirror.decrypting import age_key
+from tests.provider.engine import declare
+from tests.provider.pulumi_project import Project
+from tests.watch_rules.conftest import world
+from tests.watch_rules.world import ALL, MAPS, SAME
+from truing.errors import TruingError
+from truing.kinds import GitTarget, WatchRule, resource_of
+from truing.kinds.unknown import UNKNOWN
+from truing.kube import CONFIG_MAPS, SECRETS
+from truing.testing.waiting import async_eventually
+from truing_provider.lifecycle.journal import FINDINGS, read_findings
+
+__all__ = ["origin", "world"]
+
+RED = MAPS | {"objectSelector": {"matchLabels": {"team": "red"}}}
+ACCOUNTS = {"resources": ["serviceaccounts"]}
+TEAMS = {"red", "blue", "green"}
+ALWAYS = {"prune": {"mode": "Always"}}
+
+
+@pytest.fixture
+def rule(namespace):
+    def declared(*items, name="rule", target="live", **inputs):
+        spec = {"gitTargetRef": {"name": target}, "rules": list(items)}
+        return declare("WatchRule", name, namespace=namespace, **spec | inputs)
+
+    return declared
+
+
+@pytest.fixture
+def target(namespace):
+    def declared(name="live", **inputs):
+        usual = {"gitBranchRef": {"name": "main"}, "kubeProviderRef": {"name": "here"}, "path": name}
+        return declare(
+            "GitTarget", name, namespace=namespace, commit={"window": {"idleTimeout": "0s"}}, **usual | inputs
+        )
+
+    return declared
+
+
+@pytest.fixture
+async def shop(world):
+    """Three ConfigMaps, and all of the chain up to the target."""
+    await world.provider()
+    await world.branch()
+    await world.source()
+    for team in TEAMS:
+        await world.config_map(team, {"team": team})
+    return world
+
+
+@pytest.fixture
+def report(stack, tmp_path, monkeypatch):
+    """The finding on the last resource of the program."""
+
+    async def last(*program):
+        (path := tmp_path / "findings").write_bytes(b"")
+        with monkeypatch.context() as patch:
+            patch.setenv(FINDINGS, str(path))
+            await stack.preview(*program)
+        path.with_suffix(".claims").unlink()
+        return [each for each in read_findings(path) if each.operation or each.refusals][-1]
+
+    return last
+
+
+async def consent(stack, *program, removing):
+    """The `accept_loss` that the refusal of this program asks for."""
+    with pytest.raises(TruingError, match=f"removes {removing} from Git") as refusal:
+        await stack.preview(*program)
+    return json.loads(re.search(r"accept_loss=(\[.*?\])", str(refusal.value))[1])
+
+
+def alone(resource):
+    """In a program where no other provider could install a CRD."""
+    return attrs.evolve(resource, foreign=False)
+
+
+@pytest.mark.parametrize(
+    ("mode", "edited"),
+    [("OnEvent", [RED]), ("Never", [RED]), ("Always", [ACCOUNTS])],
+    ids=["selector-on-event", "selector-never", "type-always"],
+)
+async def test_an_edit_that_leaves_the_documents_is_a_caution(stack, shop, target, rule, report, mode, edited):
+    live = target(prune={"mode": mode})
+    await stack.up(live, rule(MAPS))
+    assert (await report(live, rule(*edited))).risk == "caution"
+    await stack.up(live, rule(*edited))
+    await stack.destroy()
+    assert shop.names() == TEAMS
+
+
+async def test_a_narrower_selector_is_counted_again_at_the_write(stack, shop, target, rule, report):
+    live = target(**ALWAYS)
+    await stack.up(live, rule(MAPS))
+    assert (await report(live, rule(UNKNOWN))).risk == "data-loss"
+    everyone = MAPS | {"objectSelector": {"matchExpressions": [{"key": "team", "operator": "Exists"}]}}
+    assert (await report(live, rule(everyone))).risk == "caution"
+    await shop.config_map("unlabelled")
+    with pytest.raises(TruingError, match="removes 1 document from Git"):
+        await stack.up(live, rule(everyone))
+    line = await consent(stack, live, rule(RED), removing="3 documents")
+    found = await report(live, rule(RED, acceptLoss=line))
+    assert (found.risk, found.reason, found.unconsented) == ("data-loss", "It removes 3 documents from Git.", ())
+    await stack.up(live, rule(RED, acceptLoss=line))
+    assert shop.names() == {"red"}
+
+
+async def test_the_prune_mode_that_counts_is_the_one_of_the_same_edit(stack, shop, target, rule):
+    await stack.up(target(), rule(MAPS))
+    await consent(stack, target(**ALWAYS), rule(RED), removing="2 documents")
+    await stack.up(target(**ALWAYS), rule(MAPS))
+    await stack.preview(target(), rule(RED))
+    await stack.up(target(), rule(RED))
+    assert shop.names() == TEAMS
+
+
+async def test_a_narrower_rule_in_place_of_a_wider_one_needs_consent_by_any_way(stack, shop, target, rule):
+    live = target(**ALWAYS)
+    await stack.up(live, rule(MAPS, ACCOUNTS))
+    await consent(stack, live, rule(ACCOUNTS), rule(RED, name="split"), removing="2 documents")
+    renamed = rule(RED)
+    await consent(stack, live, attrs.evolve(renamed, inputs=renamed.inputs | {"name": "new"}), removing="2 documents")
+    await stack.up(live)
+    await shop.until(GitTarget, UnwatchedDocuments=True)
+    await stack.preview(live, rule(MAPS))  # it selects the very objects that have documents
+    line = await consent(stack, live, rule(RED), removing="up to 3 documents")
+    assert shop.names() == TEAMS
+    await stack.up(live, rule(RED, acceptLoss=line))
+    assert shop.names() == {"red"}
+
+
+async def test_a_rule_that_keeps_out_a_narrower_one_does_not_leave_without_consent(
+    stack, shop, target, rule, monkeypatch
+):
+    targets = target(**ALWAYS), target("other")
+    await stack.up(*targets, rule(MAPS))
+    await shop.rule(RED, name="waiting")
+    await shop.stalls(WatchRule, "CollectionOverlap", "waiting")
+    await consent(stack, *targets, rule(MAPS, target="other"), removing="2 documents")
+    with pytest.raises(TruingError, match="keeps out an overlapping rule, which then removes 2 documents"):
+        await stack.up(*targets)
+    assert shop.names() == TEAMS
+    monkeypatch.setenv("TRUING_ALLOW_DATA_LOSS", "rule")
+    await stack.up(*targets)
+    await shop.holds("red")
+
+
+async def test_a_cluster_rule_is_counted_too(stack, shop, target, namespace):
+    def selecting(*names):
+        named = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(names)}
+        rules = [{"resources": ["namespaces"], "objectSelector": {"matchExpressions": [named]}}]
+        return declare(
+            "ClusterWatchRule", namespace, gitTargetRef={"name": "live", "namespace": namespace}, rules=rules
+        )
+
+    await shop.source(allowedGitTargets=[SAME | {"clusterResources": ["namespaces"]}])
+    await stack.up(target(**ALWAYS), selecting(namespace, "default"))
+    await consent(stack, target(**ALWAYS), selecting(namespace), removing="1 document")
+    await stack.destroy()
+    assert shop.names() == {namespace, "default"}
+
+
+async def test_what_leaves_the_mirror_of_another_cluster_cannot_be_counted(stack, shop, target, rule):
+    await shop.source("far", secretRef={"name": "kubeconfig"})
+    live = target(kubeProviderRef={"name": "far"}, wait=False, **ALWAYS)
+    await stack.up(live, rule(RED, wait=False))
+    await stack.up(live, rule(MAPS, {"resources": ["widgets"]}, wait=False))
+    for items in ([RED], [MAPS, RED | {"resources": ["widgets"]}]):
+        with pytest.raises(TruingError, match=r"cannot be counted: .* in the cluster of the KubeProvider far"):
+            await stack.preview(live, rule(*items, wait=False))
+
+
+async def test_a_higher_prune_mode_counts_the_retained_documents(stack, shop, target, rule):
+    await stack.up(target(prune={"mode": "Never"}), rule(MAPS))
+    await shop.delete(CONFIG_MAPS, "blue")
+
+    async def is_retained():
+        return (await shop.get(GitTarget))["status"]["retention"]["retainedDocuments"] == 1
+
+    await async_eventually(is_retained)
+    await stack.up(target(suspend=True), rule(MAPS))
+    with pytest.raises(TruingError, match="cannot be counted: the target is suspended"):
+        await stack.preview(target(**ALWAYS), rule(MAPS))
+    await stack.up(target(), rule(MAPS))
+    line = await consent(stack, target(**ALWAYS), rule(MAPS), removing="1 document")
+    assert shop.names() == TEAMS
+    await stack.up(target(acceptLoss=line, **ALWAYS), rule(MAPS))
+    await shop.holds("red", "green")
+
+
+async def test_encrypting_again_counts_the_secrets_that_were_left(stack, shop, target, rule):
+    encrypted = target(encryption={"age": {"enabled": True, "recipients": {"publicKeys": [age_key()[1]]}}}, **ALWAYS)
+    both = rule({"resources": ["configmaps", "secrets"]}, wait=False)
+    await shop.secret("login", {"password": "hush"})
+    await stack.up(encrypted, both)
+    await shop.until(WatchRule, Ready=True)
+    await stack.up(target(**ALWAYS), both)
+    await shop.until(GitTarget, UnwatchedDocuments=True)
+    await stack.preview(encrypted, both)
+    await shop.delete(SECRETS, "login")
+    await consent(stack, encrypted, both, removing="up to 1 document")
+
+
+@pytest.mark.parametrize(
+    ("items", "said", "reason"),
+    [
+        ([MAPS, RED], "another item of this rule also selects configmaps", "CollectionOverlap"),
+        ([{"resources": ["deploymnets"]}], r"is not served \(did you mean 'deployments'", "NoResolvedTypes"),
+        ([{"resources": ["pods"]}], "is never mirrored", "NoResolvedTypes"),
+        ([{"resources": ["namespaces"]}], "needs a ClusterWatchRule", "NoResolvedTypes"),
+        ([{"resources": ["secrets"]}], "has no encryption", "EncryptionNotConfigured"),
+        ([MAPS | {"sourceNamespace": "default"}], "not among the sourceNamespaces", "SourceNamespaceNotAllowed"),
+        ([MAPS | {"objectSelector": {"matchLabels": {"a b": "c"}}}], "objectSelector", "InvalidObjectSelector"),
+    ],
+    ids=["overlap", "misspelt", "never-mirrored", "scope", "secrets", "grant", "selector"],
+)
+async def test_a_rule_is_refused_for_what_the_operator_stalls_on(stack, shop, target, rule, items, said, reason):
+    with pytest.raises(TruingError, match=f"it cannot work: .*{said}"):
+        await stack.preview(target(), alone(rule(*items)))
+    await stack.up(target(), rule(*items, wait=False))
+    assert re.search(said, " ".join(stack.warnings))
+    await shop.until(WatchRule, Ready=f"False/{reason}")
+
+
+async def test_a_name_that_a_crd_may_yet_provide_is_a_caution_until_the_write(stack, shop, target, rule, report):
+    program = target(), rule({"resources": ["configmaps", "widgets"]})
+    found = await report(*program)
+    assert (found.risk, found.refusals) == ("caution", ())
+    with pytest.raises(TruingError, match=r"'widgets' is not served.*depends_on"):
+        await stack.up(*program)
+    assert await shop.get(WatchRule) is None
+
+
+async def test_overlap_is_judged_among_the_rules_as_the_run_leaves_them(stack, other_stack, shop, target, rule):
+    with pytest.raises(TruingError, match="the older rule 'a' also selects configmaps"):
+        await stack.preview(target(), rule(MAPS, name="a"), rule(RED, name="b"))
+    await stack.up(target(), rule(MAPS, name="a"), rule(MAPS, name="b"))
+    for program in ([rule(RED, name="c")], [rule(RED, name="b"), rule(MAPS, name="a")]):
+        with pytest.raises(TruingError, match="the older rule 'a'"):
+            await stack.preview(target(), *program)
+    with pytest.raises(TruingError, match="overlaps the younger rule 'b'"):
+        await stack.preview(target(), rule(MAPS, name="b"), rule(RED, name="a"))
+    with pytest.raises(TruingError, match="the older rule 'a'"):
+        await other_stack.preview(rule(RED, name="c"))
+    await stack.up(target(), rule(RED, name="a"), rule(RED, name="b"))
+
+
+async def test_a_grant_counts_as_the_run_declares_it(stack, world, target, rule, namespace):
+    def source(**inputs):
+        return declare("KubeProvider", "here", namespace=namespace, inCluster={}, **inputs)
+
+    await world.provider()
+    await world.branch()
+    await stack.up(source(), target())
+    wide = rule(MAPS | {"sourceNamespace": "default"})
+    await stack.preview(source(allowedGitTargets=[SAME | {"sourceNamespaces": ["*"]}]), target(), wide)
+    assert not stack.warnings
+    await stack.preview(wide, source(), target())  # the KubeProvider's edit might still come
+    assert "as things are" in stack.warnings[0]
+    with pytest.raises(TruingError, match="not among the sourceNamespaces"):
+        await stack.preview(source(), target(), wide)
+    spec = {"gitTargetRef": {"name": "live", "namespace": namespace}, "rules": [{"resources": ["namespaces"]}]}
+    with pytest.raises(TruingError, match="among the clusterResources"):
+        await stack.preview(source(), target(), declare("ClusterWatchRule", namespace, **spec))
+    everywhere = source(allowedGitTargets=[ALL | {"sourceNamespaces": ["*"]}])
+    with pytest.raises(TruingError, match="must all name one source namespace"):
+        await stack.preview(everywhere, target(serializeNamespace=False), rule(MAPS | {"sourceNamespace": "*"}))
+
+
+async def test_destinations_are_refused_for_what_the_operator_stalls_on(stack, shop, target, namespace, sandbox):
+    def branch(name):
+        return alone(declare("GitBranch", "second", namespace=namespace, gitProviderRef={"name": "repo"}, branch=name))
+
+    await stack.up(target())
+    outsider = target("far", gitBranchRef={"name": "main", "namespace": namespace})
+    outsider = alone(attrs.evolve(outsider, inputs=outsider.inputs | {"namespace": sandbox.new_namespace()}))
+    templated = target("worded")
+    templated.inputs["commit"] = {"message": {"liveTemplate": "{{.Nope}}"}}
+    for resource, said in [
+        (target("inner", path="live/inner"), f"the older GitTarget {namespace}/live writes 'live'"),
+        (target("odd", path="a/.git"), "must be relative"),
+        (target("placed", placement={"default": "{nmae}.yaml"}), "unknown variable"),
+        (target("keyless", encryption={"age": {"enabled": True}}), "no age recipient"),
+        (templated, "liveTemplate cannot be used"),
+        (outsider, "does not admit the namespace"),
+        (branch("main"), f"the older GitBranch {namespace}/main holds"),
+        (branch("next"), "no pattern in allowedGitBranches"),
+        (branch("a..b"), "cannot be the name of a Git branch"),
+        (declare("GitProvider", "ftp", namespace=namespace, url="ftp://example.com/x"), "must start with https://"),
+    ]:
+        with pytest.raises(TruingError, match=f"it cannot work: .*{said}"):
+            await stack.preview(target(), resource)
+    assert await stack.up(target(path="live/inner")) == {"live": "replace"}  # it is not in its own way
+    assert len((await shop.kube.list(resource_of(GitTarget), namespace=namespace)).items) == 1
+
+
+PROGRAM = """
+    live = GitTarget("live", namespace=NS, git_branch_ref="main", kube_provider_ref="here", path="live",
+                     prune={"mode": "Always"}, opts=ResourceOptions(custom_timeouts=CustomTimeouts(update="1s")))
+    RED = {"resources": ["configmaps"], "object_selector": {"match_labels": {"team": "red"}}}
+    def rule(name, *items, **inputs):
+        WatchRule(name, namespace=NS, git_target_ref=live, rules=list(items), **inputs)
+    """
+
+
+async def test_by_the_real_cli(front, sandbox, namespace, tmp_path, shop, origin):
+    """The operator runs on this event loop, so each command runs in a thread."""
+    project = await asyncio.to_thread(Project, sandbox, tmp_path / "project", namespace, front=front)
+
+    async def pulumi(command, *arguments, fails=False):
+        return " ".join((await asyncio.to_thread(command, *arguments, fails=fails)).split())
+
+    async def truing(*arguments):
+        done = await asyncio.to_thread(sandbox.run, "truing", *arguments, cwd=project.folder, check=False)
+        return " ".join((done.stdout + done.stderr).split())
+
+    project.write(PROGRAM + 'rule("rule", {"resources": ["configmaps"]})')
+    await pulumi(project.up)
+
+    mistakes = 'rule("typo", {"resources": ["deploymnets"]}); rule("twice", RED, {"resources": ["configmaps"]})'
+    project.write(PROGRAM + f'rule("rule", RED); {mistakes}')
+    told = await truing("preview")
+    for said in ("removes 2 documents from Git", "did you mean 'deployments'", "also selects configmaps"):
+        assert said in told
+
+    project.write(PROGRAM + 'rule("rule", RED)')
+    line = re.search(r"accept_loss=\[.*?\]", await pulumi(project.up, fails=True))[0]
+    assert shop.names() == TEAMS
+    project.write(PROGRAM + f'rule("rule", RED, {line})')
+    await pulumi(project.up)
+    assert shop.names() == {"red"}
+
+    moved = origin.path.rename(origin.path.with_name("away"))
+    await shop.until(WatchRule, Ready=False)
+    assert "GitBranchNotReady" in await truing("drift")
+    assert "GitBranchNotReady" in await pulumi(project.up, "--refresh", fails=True)
+    moved.rename(origin.path)
+    await shop.until(WatchRule, Ready=True)
+
+    project.write(PROGRAM)
+    told = await truing("preview")
+    assert "their documents stay in Git" in told
+    assert "data loss" not in told.lower()
