@@ -4,6 +4,7 @@ import pytest
 
 from tests.provider.engine import declare
 from tests.provider.objects import fill, topic_status
+from truing.brokers.planning import plan_topic, wanted_topic
 from truing.errors import TruingError
 from truing.kube import Unreachable
 from truing_provider.lifecycle.driver import Refused
@@ -198,3 +199,20 @@ async def test_a_replace_that_counted_on_retain_on_delete_keeps_the_topic_if_the
     await stack.up(retained(f"{namespace}-new"))
     assert await sandbox_brokers.count_messages(namespace) == 2
     assert (await objects.get() is None) == (kind == "BrokerTopic")
+
+
+async def test_an_object_that_goes_leaves_the_config_of_the_resource_that_took_its_topic(
+    stack, topic, sandbox, sandbox_brokers, namespace
+):
+    await stack.up(topic())
+    await fill(sandbox_brokers, namespace, messages=0)
+    direct = {"brokers": list(sandbox.broker_addresses), "adopt": True, "config": {"retentionMs": -1}}
+    successor = declare("BrokerTopic", "direct", name=namespace, **direct)
+    with pytest.raises(TruingError, match="partitions"):
+        await stack.up(successor, topic("broken", name="broken", partitions=0))
+    # As the object's operator would.
+    state = await sandbox_brokers.describe(namespace)
+    await sandbox_brokers.apply(plan_topic(wanted_topic(namespace, {}), state, sandbox_brokers.capabilities))
+
+    await stack.up(successor)
+    assert {copy.config["retention.ms"] for copy in (await sandbox_brokers.describe(namespace)).copies} == {"-1"}

@@ -138,7 +138,11 @@ class BrokerTopics(Driver):
         return {_CLUSTER_ID: now}
 
     async def claims(self, declared: Declaration, place: Json | None) -> list[Claim]:
-        return [messages.claim_on(declared, declared.inputs["brokers"], known := _cluster_id(place), exact=bool(known))]
+        claim = messages.claim_on(declared, declared.inputs["brokers"], known := _cluster_id(place), exact=bool(known))
+        if known or declared.from_state or declared.is_secret(("config",)) or holds_unknown(declared.spec):
+            return [claim]
+        wanted = wanted_topic(declared.name, topic_support.effective_spec(declared))
+        return [attrs.evolve(claim, settings=None if declared.ignored else wanted.config(capabilities_of()))]
 
     async def is_apart(self, declared: Declaration, seen: Observed, other: Claim) -> bool:
         return await is_apart(self._clients, access_of(declared), declared.name, other)

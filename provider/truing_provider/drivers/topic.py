@@ -9,6 +9,7 @@ from truing.brokers import BrokerAccess, BrokerUnreachable, ClusterClient, Clust
 from truing.brokers import ownership as operator
 from truing.brokers.locating import access_for, endpoints
 from truing.brokers.planning import observed_spec, plan_topic
+from truing.brokers.steps import SetConfig, TopicPlan
 from truing.brokers.topic_spec import problems_of, wanted_by
 from truing.errors import TruingError
 from truing.kinds import RivvenCluster, resource_of
@@ -178,7 +179,11 @@ class Topics(Objects):
         return seen
 
     def before_deletion(self, live: Json, disposal: Disposal) -> Json | None:
-        if disposal is Disposal.KEEP:  # The field is the only switch that upstream's operator knows.
+        if disposal is Disposal.KEEP:
+            has_permit = operator.MAY_DELETE in (live["metadata"].get("annotations") or {})
+            if operator.condition_of(live, operator.PROTECTED) and not has_permit:
+                return None
+            # The field is the only switch that upstream's operator knows.
             return {"metadata": {"annotations": {operator.MAY_DELETE: None}}, "spec": {"deleteOnRemove": False}}
         permit = operator.deletion_permit(live["metadata"]["uid"], only_if_empty=disposal is Disposal.DELETE_IF_EMPTY)
         return {"metadata": {"annotations": {operator.MAY_DELETE: permit}}}
@@ -199,6 +204,16 @@ class Topics(Objects):
             with contextlib.suppress(TruingError):
                 if not self.keeps_data(declared) and await self._describe(declared, live):
                     self.console.warn(declared, "its object is gone, but the topic stays on its brokers, in no stack")
+
+    async def hand_over(self, declared: Declaration, seen: Observed, successor: Claim) -> None:
+        """As long as the object was there, its operator could put its config back over the successor's."""
+        if successor.settings is not None and (access := await self._access(declared, seen.live)):
+            client = self._clients.get(access)
+            if state := await client.describe(declared.name):
+                held = [{key: copy.config.get(key) for key in successor.settings} for copy in state.copies]
+                if any(each != successor.settings for each in held):
+                    step = SetConfig(broker=None, changes=successor.settings)
+                    await client.apply(TopicPlan(name=declared.name, steps=(step,)))
 
     async def _is_astray(self, declared: Declaration, live: Json) -> bool:
         with contextlib.suppress(TruingError):

@@ -33,6 +33,7 @@ class Claim:
     places: frozenset[str]
     exact: bool = True
     addresses: tuple[str, ...] = ()  # where to look, to tell it from another
+    settings: dict[str, str] | None = None  # what it gives the data, for a predecessor that may have written over that
 
     def is_surely(self, other: "Claim") -> bool:
         return self.thing == other.thing and not self.places.isdisjoint(other.places)

@@ -349,6 +349,8 @@ class _Deletion:
                     continue
                 doubt = f"{claimant.subject} has the same name, and the two clusters cannot be told apart"
                 decision.remarks.append(Remark(f"its data is not deleted: {doubt}"))
+            else:
+                decision.successor = theirs
             self._keeps_data, decision.reason = True, f"{claimant.subject} takes over its {driver.data or 'place'}."
             if claim is own[0]:
                 return decision.reason

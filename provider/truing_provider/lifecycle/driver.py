@@ -111,6 +111,7 @@ class Decision:
     adopted: bool = False
     delete_first: bool = False
     disposal: Disposal = Disposal.KEEP
+    successor: Claim | None = None  # on the data that a deletion leaves to another resource
 
     @property
     def live(self) -> Any:
@@ -172,7 +173,7 @@ def load(path: str) -> Any:
 
 
 class Driver(abc.ABC):
-    """Knows a type's place, and decides nothing. Only `apply` and `delete` write."""
+    """Knows a type's place, and decides nothing. Only `apply`, `delete` and `hand_over` write."""
 
     noun: ClassVar[str]
     id_form: ClassVar[str]
@@ -278,6 +279,10 @@ class Driver(abc.ABC):
     @abc.abstractmethod
     async def delete(self, declared: Declaration, seen: Observed | None, disposal: Disposal) -> None:
         """Returns once it is gone. With None it is already, and only what it left behind is to go."""
+
+    async def hand_over(self, declared: Declaration, seen: Observed, successor: Claim) -> None:
+        """After a deletion that has left the data to another resource."""
+        return
 
     async def until_gone(self, declared: Declaration, going: Observed) -> None:
         """Waits for a deletion that someone else began."""

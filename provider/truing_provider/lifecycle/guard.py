@@ -41,7 +41,7 @@ def unconsented(declared: Declaration, change: Change, loss: Loss | None) -> str
     written = f"'{line}'" if '"' in line and "'" not in line else json.dumps(line)
     return (
         f"{describe(declared, [change])}. {change.reason} {loss.text if loss else 'What would go cannot be counted'}. "
-        f"Declare the present value to keep the data, or add accept_loss=[{written}] to give it up"
+        f"Leave that as it is to keep the data, or add accept_loss=[{written}] to give it up"
     )
 
 

@@ -64,7 +64,7 @@ class Journal:
             impact=stake.impact,
             refusals=tuple(declared.scrub(decision.refusals)),
             unconsented=tuple(declared.scrub(decision.unconsented)),
-            losses=tuple(loss_key(declared, each) for each in changes if each in decision.losing),
+            losses=tuple(loss_key(declared, each) for each in decision.losing),
         )
         self.note(declared, finding)
 

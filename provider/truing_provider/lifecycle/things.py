@@ -127,6 +127,8 @@ class Things:
             try:
                 if decision.operation is Operation.DELETE or decision.disposal is not Disposal.KEEP:
                     await driver.delete(declared, decision.seen, decision.disposal)
+                if decision.seen and decision.successor:
+                    await driver.hand_over(declared, decision.seen, decision.successor)
             except Stale:
                 continue
             except TruingError as error:
