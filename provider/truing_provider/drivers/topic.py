@@ -207,13 +207,14 @@ class Topics(Objects):
 
     async def hand_over(self, declared: Declaration, seen: Observed, successor: Claim) -> None:
         """As long as the object was there, its operator could put its config back over the successor's."""
-        if successor.settings is not None and (access := await self._access(declared, seen.live)):
-            client = self._clients.get(access)
-            if state := await client.describe(declared.name):
-                held = [{key: copy.config.get(key) for key in successor.settings} for copy in state.copies]
-                if any(each != successor.settings for each in held):
-                    step = SetConfig(broker=None, changes=successor.settings)
-                    await client.apply(TopicPlan(name=declared.name, steps=(step,)))
+        if not (wanted := successor.settings) or not (access := await self._access(declared, seen.live)):
+            return
+        state = await (client := self._clients.get(access)).describe(name := declared.name)
+        undone = {key for copy in (state.copies if state else ()) for key in wanted if copy.config[key] != wanted[key]}
+        if "cleanup.policy" in undone and "compact" in wanted["cleanup.policy"] and await client.count_messages(name):
+            raise TruingError("its operator has undone the compaction that its successor declares; run `truing up`")
+        if undone:
+            await client.apply(TopicPlan(name=name, steps=(SetConfig(broker=None, changes=wanted),)))
 
     async def _is_astray(self, declared: Declaration, live: Json) -> bool:
         with contextlib.suppress(TruingError):
