@@ -1,5 +1,6 @@
 """Tells the provider of the resource options that the engine keeps from it, as they are after all transforms."""
 
+import asyncio
 import json
 import weakref
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import attrs
 import pulumi
 from pulumi.runtime import settings
+from pulumi.runtime._callbacks import _CallbackServicer
 
 from truing_provider.seam import Options, state
 
 _OURS = ("truing:index:", "pulumi-python:dynamic/truing:")
-_FOLLOWED: weakref.WeakSet[object] = weakref.WeakSet()
+_REGISTERED: weakref.WeakKeyDictionary[pulumi.Resource, dict[int, asyncio.Future[None]]] = weakref.WeakKeyDictionary()
 
 
 def options_of(opts: pulumi.ResourceOptions) -> Options:
@@ -24,25 +26,27 @@ def options_of(opts: pulumi.ResourceOptions) -> Options:
     )
 
 
-async def follow_transforms(opts: pulumi.ResourceOptions) -> None:
+def transforms_so_far() -> int:
+    """Grows with each transform that the program registers, since Pulumi starts a server for it."""
+    monitor = settings.get_monitor()
+    return sum(each._monitor is monitor for each in _CallbackServicer._servicers)
+
+
+async def follow_transforms(opts: pulumi.ResourceOptions, so_far: int) -> None:
     """The engine runs `transforms` after a resource is sent, the stack's last. So ours is kept the last of those.
 
     Pulumi's own way to register one waits for every resource, and this is called while one is being sent.
     """
-    if not opts.transforms and settings.SETTINGS.callbacks is None:
-        return
-    callbacks: Any = await settings._get_callbacks()
-    if callbacks is None or callbacks in _FOLLOWED:
-        return
-    _FOLLOWED.add(callbacks)
-    register = callbacks.register_stack_transform
 
-    def register_before_ours(transform: pulumi.ResourceTransform) -> None:
-        register(transform)
-        register(_note_options)
+    async def register() -> None:
+        if callbacks := await settings._get_callbacks():
+            callbacks.register_stack_transform(_note_options)
 
-    callbacks.register_stack_transform = register_before_ours
-    register(_note_options)
+    if (stack := pulumi.runtime.get_root_resource()) and (opts.transforms or transforms_so_far()):
+        registered = _REGISTERED.setdefault(stack, {})
+        if so_far not in registered:
+            registered[so_far] = asyncio.ensure_future(register())
+        await registered[so_far]
 
 
 def _note_options(args: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult | None:

@@ -13,7 +13,7 @@ import pulumi
 
 from pulumi_truing import _cluster
 from pulumi_truing._arguments import Arguments
-from pulumi_truing._options import follow_transforms, options_of
+from pulumi_truing._options import follow_transforms, options_of, transforms_so_far
 from pulumi_truing._outputs import INHERITED_OUTPUTS, typed_output, unless_inherited
 from pulumi_truing._program import Declared
 from pulumi_truing._values import ChecksKeywords, ProgramError
@@ -55,7 +55,7 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
             props |= {} if choice is None else {state.CLUSTER: choice}
         if not opts.id:
             declared = Declared(subject, resource_type, provider, {"name": resource_name} | given.inputs)
-            props[state.PROGRAM] = asyncio.ensure_future(self._program(declared))
+            props[state.PROGRAM] = asyncio.ensure_future(self._program(declared, transforms_so_far()))
 
         if provider is None:
             engine_opts = copy.copy(opts)
@@ -78,9 +78,9 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
             opts.delete_before_replace = None  # A set's replace is how it learns that the program has ended.
         return super()._get_providers(t, pkg, opts)
 
-    async def _program(self, declared: Declared) -> str:
+    async def _program(self, declared: Declared, transforms: int) -> str:
         await _parents(self._final_opts.parent)  # whose transforms are known by then
-        await follow_transforms(self._final_opts)
+        await follow_transforms(self._final_opts, transforms)
         return json.dumps(attrs.asdict(declared.program(self._final_opts)))
 
     def _cluster_of(
