@@ -1,12 +1,13 @@
 """The base classes of nested arguments and nested outputs."""
 
-import difflib
 import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import pulumi
+
+from truing.kinds.suggestions import meant
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -70,8 +71,8 @@ def _mistake(function: Callable[..., object], keywords: Mapping[str, object]) ->
     for keyword in keywords:
         if keyword not in parameters:
             names = [name for name in parameters if name != "self"]
-            nearest = difflib.get_close_matches(keyword, names, n=1)
-            advice = f"did you mean {nearest[0]}?" if nearest else f"it takes {', '.join(names)}"
+            nearest = meant(keyword, names, risky=("allow_data_loss", "accept_loss"))
+            advice = f"did you mean {nearest}?" if nearest else f"it takes {', '.join(names)}"
             return f"{keyword} is not one of its arguments; {advice}"
     for name, parameter in parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty and name not in keywords:

@@ -49,7 +49,8 @@ async def stake(
     changes = [each for each in decision.changes if not each.replaces]
     losing = [each for each in changes if each.risk >= Risk.DATA_LOSS]
     # A setting that the broker only stores discards nothing.
-    idle = {("config", key.field) for key in capabilities.config_keys.values() if not key.enforced}
+    stored = {name: key.field for name, key in capabilities.config_keys.items() if not key.enforced}
+    idle = {path for name, field in stored.items() for path in (("config", field), ("config", "custom", name))}
     losses: dict[Path, Loss] = {each.path: Loss(0, "") for each in losing if each.path in idle}
     growth = next((each for each in changes if each.path == ("partitions",) and each.risk is Risk.CAUTION), None)
     acls = next((each for each in changes if each.path == ("acls",) and not holds_unknown(each.new)), None)

@@ -1,6 +1,5 @@
 """Places in a JSON value, as Pulumi's `ignore_changes` writes them."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from truing.errors import TruingError
 from truing.kinds.paths import Path
 from truing.kinds.shape import ListOf, MapOf, Record
-from truing.kinds.spelling import to_snake
+from truing.kinds.suggestions import meant
 from truing.kube import Json
 
 _STEP = re.compile(r'\.?([^.\[\]]+)|\[(\d+)\]|\["((?:[^"\\]|\\.)*)"\]|\[(\*)\]')
@@ -37,8 +36,8 @@ def misspelling(path: Path, records: Iterable[Record]) -> str | None:
         names = [field.name for shape in shapes if isinstance(shape, Record) for field in shape.fields]
         _, shapes = _descend(step, shapes)
         if names and not shapes and step != "*":
-            nearest = difflib.get_close_matches(to_snake(str(step)[:100]), names, n=1)
-            return f"{step!r} is not a field" + (f"; did you mean {nearest[0]}?" if nearest else "")
+            nearest = meant(str(step), names)
+            return f"{step!r} is not a field" + (f"; did you mean {nearest}?" if nearest else "")
     return None
 
 
