@@ -84,7 +84,7 @@ async def test_the_next_up_finishes_an_unanswered_create(stack, objects, topic, 
 async def test_an_unanswered_create_gives_no_right_to_someone_elses_object(stack, objects, topic, fail_an_up):
     await fail_an_up(topic(), lands=False)
     theirs = await objects.create({"clusterRef": {"name": "main", "namespace": "default"}})
-    with pytest.raises(TruingError, match="already exists"):
+    with pytest.raises(TruingError, match="is not the one that this stack created"):
         await stack.up(topic())
     await stack.destroy()
     assert await objects.get() == theirs

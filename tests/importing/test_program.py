@@ -230,7 +230,7 @@ def test_credentials_reach_no_note_or_refusal():
 
 
 def test_bookkeeping_is_left_out_and_owners_are_named():
-    annotations = Mark(Owner("acme", "shop", "prod", "orders"), "t0ken").annotations()
+    annotations = Mark(Owner("acme", "shop", "prod", "orders"), "t0ken").entries()
     annotations["kubectl.kubernetes.io/last-applied-configuration"] = "{}"
     annotations["children.truing.dev/shop"] = "[]"
     labels = {"truing.dev/controller": "shop"}

@@ -71,7 +71,8 @@ def test_what_exists_is_imported_with_no_diff_and_then_managed(project, sandbox,
         other = Project(sandbox, tmp_path / "other", namespace)
         refusal = other.pulumi("import", "truing:index:Topic", "mine", f"{namespace}/audit", *flags, fails=True)
         assert f"belongs to 'audit' in the stack organization/{project.name}/dev" in refusal
-        project.destroy()
+        assert "was adopted" in project.destroy(fails=True)
+        project.destroy(env={"TRUING_ALLOW_DATA_LOSS": "*"})
         assert (sandbox.kubectl("get", "rivventopics", "-n", namespace, "-o", "name"), broker.topics) == ("", {})
 
 
@@ -137,7 +138,7 @@ def test_a_failed_set_reaches_state_even_when_that_is_megabytes(project):
     project.write("""
         topics = {f"topic-{number}": {"annotations": {"bulk": "x" * 200_000}} for number in range(10)}
         TopicSet("all", ResourceOptions(custom_timeouts=CustomTimeouts(create="1s")), topics=topics,
-                 namespace=NS, cluster_ref="absent")
+                 namespace=NS, cluster_ref={"name": "main", "namespace": "default"})
         """)
     assert "10 of 10 topics failed" in project.up(fails=True)
     assert project.resources()["all"]["outputs"]["status"] == {"topicCount": 10, "failedCount": 10}

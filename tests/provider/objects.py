@@ -90,3 +90,14 @@ def on_brokers(sandbox, action):
             return await action(clients.get(BrokerAccess(sandbox.broker_addresses)))
 
     return asyncio.run(act())
+
+
+def patch(sandbox, namespace, kind, name, body, *options):
+    sandbox.kubectl("patch", kind, name, "-n", namespace, "--type=merge", "-p", json.dumps(body), *options)
+
+
+def declare_cluster(sandbox, namespace, name, addresses):
+    body = {"apiVersion": "rivven.hupe1980.github.io/v1alpha1", "kind": "RivvenCluster", "spec": {"replicas": 1}}
+    sandbox.kubectl("create", "-n", namespace, "-f", "-", input=json.dumps(body | {"metadata": {"name": name}}))
+    status = {"status": {"readyReplicas": 1, "brokerEndpoints": addresses}}
+    patch(sandbox, namespace, "rivvencluster", name, status, "--subresource=status")

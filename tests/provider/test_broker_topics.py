@@ -264,6 +264,13 @@ async def test_putting_back_an_outside_change_needs_the_same_consent(stack, audi
     assert "__declared" not in stack.state["audit"]
 
 
+async def test_to_end_compaction_on_rivven_needs_no_consent(stack, audit, client):
+    await stack.up(audit(config={"cleanupPolicy": "compact"}))
+    await fill(client, "audit")
+    await stack.up(audit())
+    assert await config_of(client, "cleanup.policy") == ["delete"] * 2
+
+
 async def test_data_can_be_protected_while_its_brokers_are_away(stack, audit, brokers):
     await stack.up(audit())
     brokers[0].stop()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.provider.objects import live, messages_in, on_brokers, with_message
+from tests.provider.objects import declare_cluster, live, messages_in, on_brokers, patch, with_message
 from tests.provider.pulumi_project import Project
 from truing.testing import Sandbox
 from truing.testing.waiting import eventually
@@ -22,17 +22,6 @@ def sandbox():
 @pytest.fixture
 def project(sandbox, namespace, tmp_path, front):
     return Project(sandbox, tmp_path / "project", namespace, front=front)
-
-
-def patch(sandbox, namespace, kind, name, body, *options):
-    sandbox.kubectl("patch", kind, name, "-n", namespace, "--type=merge", "-p", json.dumps(body), *options)
-
-
-def declare_cluster(sandbox, namespace, name, addresses):
-    body = {"apiVersion": "rivven.hupe1980.github.io/v1alpha1", "kind": "RivvenCluster", "spec": {"replicas": 1}}
-    sandbox.kubectl("create", "-n", namespace, "-f", "-", input=json.dumps(body | {"metadata": {"name": name}}))
-    status = {"status": {"readyReplicas": 1, "brokerEndpoints": addresses}}
-    patch(sandbox, namespace, "rivvencluster", name, status, "--subresource=status")
 
 
 def test_a_topic_is_counted_where_it_is_and_its_reference_can_be_put_back(project, sandbox, namespace):
@@ -106,6 +95,14 @@ def test_what_does_not_work_is_drift_and_no_green(project, sandbox, namespace):
     on_brokers(sandbox, lambda client: client.delete(namespace))
     project.truing("up")
     assert namespace in sandbox.brokers[0].topics
+
+    with_message(sandbox, namespace)
+    sandbox.kubectl("delete", "rivventopic", namespace, "-n", namespace)
+    project.up("--refresh")
+    assert (live(sandbox, namespace, "rivventopic", namespace)["status"]["phase"], messages_in(sandbox, namespace)) == (
+        "Ready",
+        1,
+    )
 
     sandbox.kubectl("delete", "rivvencluster", "own", "-n", namespace)
     eventually(lambda: live(sandbox, namespace, "rivventopic", namespace)["status"]["phase"] == "Pending")

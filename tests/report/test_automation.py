@@ -128,7 +128,8 @@ def listed(plan):
             name = next((change.old for change in entry.changes if change.path == "name"), key[1])
             effects.add((entry.kind, name, "destroyed"))
         if entry.operation in ("update", "adopt"):
-            effects |= {(*key, change.path, change.old, change.new) for change in entry.changes}
+            written = [change for change in entry.changes if change.path != "allow_data_loss"]
+            effects |= {(*key, change.path, change.old, change.new) for change in written}
     return effects
 
 

@@ -51,6 +51,7 @@ async def stake(
     # A setting that the broker only stores discards nothing.
     stored = {name: key.field for name, key in capabilities.config_keys.items() if not key.enforced}
     idle = {path for name, field in stored.items() for path in (("config", field), ("config", "custom", name))}
+    idle |= {each.path for each in losing if _RETENTION in idle and _acts_by_age(each)}
     losses: dict[Path, Loss] = {each.path: Loss(0, "") for each in losing if each.path in idle}
     growth = next((each for each in changes if each.path == ("partitions",) and each.risk is Risk.CAUTION), None)
     acls = next((each for each in changes if each.path == ("acls",) and not holds_unknown(each.new)), None)

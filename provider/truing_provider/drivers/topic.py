@@ -123,7 +123,11 @@ class Topics(Objects):
         replaced = decision.recorded and decision.recorded.uid if not declared.options.retain_on_delete else None
         with contextlib.suppress(Forbidden, NotFound):
             for other in await self.cluster(declared).namesakes(declared):
-                if other["metadata"]["uid"] == replaced or operator.is_deleting(other) or not operator.competes(other):
+                if (
+                    other["metadata"]["uid"] == replaced
+                    or operator.is_deleting(other)
+                    or not operator.claimed_cluster(other)
+                ):
                     continue
                 if decision.seen and decision.seen.markable and not operator.outranks(other, decision.seen.live):
                     continue
@@ -131,7 +135,8 @@ class Topics(Objects):
                 theirs = declared.with_inputs(declared.inputs | {"clusterRef": key._asdict(), "namespace": namespace})
                 if ours.is_surely((await self.claims(theirs, decision.place))[-1]):
                     conflict = f"the RivvenTopic {namespace}/{declared.name} has claimed this topic on the same brokers"
-                    return [*remarks, Remark(f"{conflict}. Choose another name, or remove that first", Risk.REFUSED)]
+                    risk = Risk.REFUSED if declared.waits else Risk.CAUTION
+                    return [*remarks, Remark(f"{conflict}. Choose another name, or remove that first", risk)]
         return remarks
 
     async def stake(self, decision: Decision, *, impact: bool) -> Stake:

@@ -170,7 +170,9 @@ class _Edit:
         if is_remains:
             decision.going, seen = seen, await driver.remains(declared, recorded)
         # What its own thing has left behind, or is about to, is the resource's own.
-        is_own = is_remains and (decision.going.is_marked_by(declared) if decision.going else recorded is not None)
+        is_own = is_remains and (
+            decision.going.is_marked_by(declared) if decision.going else bool(recorded and recorded.uid)
+        )
         is_own = is_own and not (seen and seen.unowned)
         decision.takes_over = is_own or bool(ownership.adoption(declared, recorded))
         decision.seen = seen

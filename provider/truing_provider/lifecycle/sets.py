@@ -69,6 +69,7 @@ class Sets:
 
     def __init__(self, things: Things) -> None:
         self._things, self._console, self._claims = things, things.console, things.claims
+        self._invalid: set[str] = set()  # members whose problems a report has noted, to carry on with the others
 
     async def check(self, declared: Declaration, old_inputs: Json, *, plans: bool) -> list[str]:
         """What is wrong with the members. `plans`: the set is new, so their creation is decided too."""
@@ -78,9 +79,12 @@ class Sets:
 
         async def check_member(name: str, member: Declaration) -> None:
             member, problems = self._things.validate(member, earlier.get(name, member).inputs if old_inputs else {})
-            if problems:
+            if problems and self._things.journal:
+                self._invalid.add(member.key)
+                self._things.journal.note(member, Finding(refusals=tuple(member.scrub([*map(member.tell, problems)]))))
+            elif problems:
                 raise Refused("; ".join(map(member.tell, problems)))
-            if plans:
+            elif plans:
                 await self._things.plan(member, None)
 
         return summary((await self._for_each(declared, members_of(declared).all(), check_member))[1].values())
@@ -108,6 +112,8 @@ class Sets:
             if record and ignored and ignored == old.options.ignore_changes:  # what they reach depends on its entry
                 options = attrs.evolve(record.declared.options, ignore_changes=member.options.ignore_changes)
                 record = attrs.evolve(record, declared=attrs.evolve(record.declared, options=options))
+            if member.key in self._invalid:
+                return Decision(declared=member, recorded=record, operation=Operation.UPDATE)
             if not judging:
                 return from_state(things.drivers.of(member), member, record)
             decision = await things.plan(member, record)

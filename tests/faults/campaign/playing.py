@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import contextlib
+import os
 from unittest import mock
 
 import attrs
@@ -19,6 +20,7 @@ from truing.errors import TruingError
 from truing.kube import Client, Connection
 from truing.testing.rivvend import RealBroker, find_rivvend
 from truing.testing.waiting import async_eventually
+from truing_provider.lifecycle.guard import ALLOW_DATA_LOSS
 
 _WAIT, _IMPATIENT_WAIT, _CLEAN_WAIT = 10, 0.01, 120
 
@@ -43,6 +45,7 @@ async def servers(sandbox, folder, kafka=None):
     """Two rivvend where that is installed, or else two of the sandbox's stand-ins."""
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(mock.patch.multiple("pulumi.log", warn=str, error=str))  # with no engine, they would print
+        stack.enter_context(mock.patch.dict(os.environ))
         brokers = sandbox.brokers[:2]
         if find_rivvend():
             brokers = [RealBroker(folder / f"broker-{number}") for number in range(2)]
@@ -105,6 +108,8 @@ class _Player:
         self._holders = {}  # for each topic, the resources that have declared it since the last green `up`
         self._in_doubt = set()
         self._unproven = set()  # Kafka topics whose id may not have reached state, and which the user so adopts
+        self._left_a_set = set()  # direct topics, which need `adopt` to come back after a run that failed
+        self._adopted, self._left_by_hand = set(), set()
 
     async def play(self, patience):
         stage, watching = self._stage, asyncio.create_task(self._witness.follow())
@@ -136,12 +141,15 @@ class _Player:
             return "armed"
         if not await getattr(self._outsider, step.act)(step.name):
             return "skipped"
+        if step.act == "delete_object":  # which leaves its topic
+            self._left_by_hand.add(step.name)
         self._counts["messages published" if step.act == "publish" else "outside edits"] += 1
         return "done"
 
     async def _up(self, step):
         declared, faults = {each.name for each in step.topics}, self._stage.pulumi_faults
         self._outsider.condemned |= self._holders.keys() - declared - self._outsider.messages.keys()
+        self._left_a_set |= {name for name in self._holders.keys() - declared if SET in self._holders[name]}
         for topic in step.topics:
             self._holders.setdefault(topic.name, {None}).add(topic.holder)
         timeout = _IMPATIENT_WAIT if step.impatient else _WAIT
@@ -192,8 +200,8 @@ class _Player:
 
         async def has_settled():
             await invariants.state_equals_the_cluster(stage, outputs)
-            left = await invariants.each_thing_has_one_owner(stage, outputs, self._in_doubt)
-            self._counts["left by an interrupted up"] = len(left)
+            left = await invariants.each_thing_has_one_owner(stage, outputs, self._in_doubt | self._left_by_hand)
+            self._counts["left by an interrupted up"] = len(left - self._left_by_hand)
             if stage.origin:
                 await invariants.git_equals_the_cluster(stage)
             return True
@@ -209,5 +217,10 @@ class _Player:
         return self._stage.schedule.wait
 
     def _program(self, topics):
-        topics = [attrs.evolve(each, adopt=each.adopt or each.name in self._unproven) for each in topics]
+        adopting = self._unproven | {each.name for each in topics if each.direct} & self._left_a_set
+        topics = [attrs.evolve(each, adopt=each.adopt or each.name in adopting) for each in topics]
+        self._adopted |= {each.name for each in topics if each.adopt} | self._left_by_hand
+        # An adopted topic goes only when it is named. No other schedule has these names, and they get no messages.
+        named = {*os.environ.get(ALLOW_DATA_LOSS, "").split(","), *self._adopted & self._outsider.condemned}
+        os.environ[ALLOW_DATA_LOSS] = ",".join(named)
         return resources(topics, self._stage.places, wait=self._waits)

@@ -1,6 +1,7 @@
 """A resource that is a Kubernetes object."""
 
 import asyncio
+import contextlib
 import functools
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from truing.kinds.shape import Record, shape_of
 from truing.kinds.unknown import UNKNOWN, holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import (
+    NAMESPACES,
     ApiError,
     Conflict,
     Forbidden,
@@ -207,11 +209,17 @@ class Objects(Driver):
             except (Forbidden, NotFound):
                 continue
             text = f"{field.name} is {declared.show((key,), reference)}, but there is no such {resource.kind}"
-            if declared.waits and not program.foreign:
+            if declared.waits and not program.foreign and await self._may_have(declared, namespace):
                 remarks.append(Remark(f"{text}. Correct the name, or create that first", Risk.REFUSED))
             else:
                 remarks.append(Remark(f"{text}, so it cannot work until one is created", Risk.CAUTION))
         return remarks
+
+    async def _may_have(self, declared: Declaration, namespace: str) -> bool:
+        """A namespace that is yet to come fails no preview, and so neither does what is to be in it."""
+        with contextlib.suppress(Forbidden):
+            return await self.cluster(declared).recent(NAMESPACES, "", namespace) is not None
+        return True
 
     async def dry_run(self, decision: Decision, mark: Mark) -> list[Remark]:
         """It refuses what the server does, but not for want of what this `up` may yet provide."""
