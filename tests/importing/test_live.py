@@ -81,9 +81,11 @@ def test_applying_the_program_changes_no_spec_and_no_generation(sandbox, namespa
     program = live(sandbox, "-n", namespace, "--brokers", broker.address).stdout
 
     project = Project(sandbox, tmp_path / "project", namespace)
-    (project.folder / "__main__.py").write_bytes(program.encode())
     project.pulumi("config", "set", "--secret", "mirror_url", URL)
     declare_cluster(sandbox, namespace, "main", [broker.address])
+    # The operator refuses the sample's URL, for the password in it.
+    main = project.folder / "__main__.py"
+    main.write_text(program.replace("    url=", "    wait=False,\n    url="))
     project.pulumi("up", "--yes")
     assert len(project.resources()) == len(before) + 1 == 10
     assert (stored(), len(broker.writes)) == (before, writes)

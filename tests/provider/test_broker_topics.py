@@ -277,3 +277,13 @@ async def test_data_can_be_protected_while_its_brokers_are_away(stack, audit, br
     await stack.up(audit(deleteOnRemove=False))
     await stack.destroy()
     assert (stack.state, brokers[1].topics) == ({}, {"audit": 3})
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [("config.retension_ms=1", "did you mean retention_ms"), ("config.retention_ms", "field=new value")],
+)
+async def test_a_line_of_consent_that_can_match_nothing_is_warned_of(stack, audit, line, reason):
+    await stack.preview(audit(acceptLoss=[line, "config.retention_ms=1", 'config.custom["segment.ms"]=1']))
+    (warning,) = stack.warnings
+    assert reason in warning

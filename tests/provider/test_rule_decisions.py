@@ -352,3 +352,19 @@ async def test_by_the_real_cli(front, sandbox, namespace, tmp_path, shop, origin
     told = await truing("preview")
     assert "their documents stay in Git" in told
     assert "data loss" not in told.lower()
+
+
+@pytest.mark.parametrize("mode", ["Always", "OnEvent"])
+async def test_pointing_a_pruning_mirror_elsewhere_needs_consent(stack, shop, target, namespace, mode):
+    def program(branch="side", path="side", **inputs):
+        usual = {"namespace": namespace, "wait": False}
+        side = declare("GitBranch", "side", gitProviderRef={"name": "repo"}, branch=branch, **usual | inputs)
+        return side, target(gitBranchRef={"name": "side"}, path=path, prune={"mode": mode}, wait=False, **inputs)
+
+    await stack.up(*program())
+    for field in ("branch", "path"):
+        if mode == "Always":
+            with pytest.raises(TruingError, match=rf'prune mode Always.*accept_loss=\["{field}=other"\]'):
+                await stack.preview(*program(**{field: "other"}))
+        consent = {"acceptLoss": [f"{field}=other"]} if mode == "Always" else {}
+        assert "replace" in (await stack.preview(*program(**{field: "other"}, **consent))).values()

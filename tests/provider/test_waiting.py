@@ -141,3 +141,12 @@ _NO_TYPES = condition("StreamsRunning", "False", "NoResolvedTypes")
 )
 def test_status_is_read_as_upstreams_operators_mean_it(kind, status, state):
     assert readiness({"kind": kind, "metadata": {"generation": 2}, "status": status}).state == state
+
+
+async def test_an_unchanged_object_that_has_stopped_working_is_waited_for(stack, topic, objects):
+    await stack.up(topic(options=BRIEFLY))
+    await objects.report(topic_status(1))
+    await stack.up(topic(wait=True, options=BRIEFLY))
+    await objects.report(topic_status(1, "Error", message="the brokers are away"))
+    with pytest.raises(TruingError, match="the brokers are away"):
+        await stack.up(topic(wait=True, options=BRIEFLY))

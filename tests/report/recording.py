@@ -14,7 +14,7 @@ from pulumi_truing.automation._assembly import assemble
 from pulumi_truing.automation._engine import variant
 from pulumi_truing.automation._events import Events
 from tests.brokers.driving import ask
-from tests.provider.objects import fill
+from tests.provider.objects import fill, topic_status
 from tests.provider.pulumi_project import Project
 from tests.report.programs import AFTER, BEFORE, OTHER_PROVIDER
 from truing.brokers import BrokerAccess, connect
@@ -92,7 +92,7 @@ def main():
         )
         patch = json.dumps({"spec": {"config": {"retentionMs": 3_600_000}}})
         sandbox.kubectl("patch", "rivventopic", "orders", "-n", "shop", "--type=merge", "-p", patch)
-        status = json.dumps({"status": {"phase": "Ready"}})
+        status = json.dumps({"status": topic_status(1)})
         sandbox.kubectl(
             "patch", "rivventopic", "ledger", "-n", "shop", "--subresource=status", "--type=merge", "-p", status
         )

@@ -46,6 +46,7 @@ def test_each_resource_that_changes_is_one_entry_with_its_operation_and_risk(pla
         ("orders", "update", "data-loss"),
         ("forced", "replace", "caution"),
         ("payments", "update", "caution"),
+        ("settings-only", "update", "caution"),
         ("mirror", "update", "caution"),
         ("users", "update", "caution"),
         ("clicks", "update", "safe"),
@@ -58,7 +59,7 @@ def test_each_resource_that_changes_is_one_entry_with_its_operation_and_risk(pla
         ("refunds", "create", "safe"),
         ("reports", "create", "safe"),
     ]
-    assert (plan.verdict, plan.complete, plan.unchanged) == ("refused", True, 2)
+    assert (plan.verdict, plan.complete, plan.unchanged) == ("refused", True, 1)
 
 
 def test_a_deletion_tells_its_messages_its_readers_and_the_way_out(entries):

@@ -50,7 +50,9 @@ async def stake(
     losing = [each for each in changes if each.risk >= Risk.DATA_LOSS]
     # A setting that the broker only stores discards nothing.
     stored = {name: key.field for name, key in capabilities.config_keys.items() if not key.enforced}
-    idle = {path for name, field in stored.items() for path in (("config", field), ("config", "custom", name))}
+    idle: set[tuple[object, ...]] = {
+        path for name, field in stored.items() for path in (("config", field), ("config", "custom", name))
+    }
     idle |= {each.path for each in losing if _RETENTION in idle and _acts_by_age(each)}
     losses: dict[Path, Loss] = {each.path: Loss(0, "") for each in losing if each.path in idle}
     growth = next((each for each in changes if each.path == ("partitions",) and each.risk is Risk.CAUTION), None)
@@ -58,7 +60,7 @@ async def stake(
     counts = (
         deleting
         or len(losses) < len(losing)
-        or (impact and bool(losing or growth or len(changes) < len(decision.changes)))
+        or (impact and bool(losing or growth or (decision.seen and changes != decision.changes)))
     )
     if not counts and not (impact and acls and capabilities.acls):
         return Stake(losses=losses)

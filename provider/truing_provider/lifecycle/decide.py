@@ -152,7 +152,9 @@ class _Edit:
                 Remark(f"it now belongs to the stack {stack}; remove the resource from this program")
             )
             return live and bool(self._driver.changes(seen.inputs, declared.ignoring_changes_from(seen.inputs)))
-        if live or seen.repairable or self._needs_marking(recorded, seen):
+        # One that no operator has ever answered for is left to a refresh, or to its next edit.
+        is_broken = seen.repairable or (seen.trouble and seen.status and declared.waits)
+        if live or is_broken or self._needs_marking(recorded, seen):
             return True
         if seen.trouble:
             decision.remarks.append(Remark(seen.trouble))
@@ -273,14 +275,16 @@ class _Edit:
         """Loss needs consent. Where nothing could be observed, the write judges it."""
         decision, purpose = self._decision, self._purpose
         declared = decision.declared
-        if decision.operation is Operation.REPLACE:
+        is_replace = decision.operation is Operation.REPLACE
+        if is_replace and self._driver.data:  # its own data is the deletion's to count
             return
         if reached or purpose.impact:
             decision.stake = await self._driver.stake(decision, impact=purpose.impact)
         for index, change in enumerate(decision.changes):
             if (loss := decision.stake.losses.get(change.path)) and loss.count != 0 and change.risk < Risk.DATA_LOSS:
                 change = decision.changes[index] = attrs.evolve(change, risk=Risk.DATA_LOSS)
-            if change.risk is not Risk.DATA_LOSS or change.replaces or holds_unknown(change.new) or not reached:
+            is_judged = loss is not None if is_replace else not change.replaces
+            if change.risk is not Risk.DATA_LOSS or not is_judged or holds_unknown(change.new) or not reached:
                 continue
             decision.losing.append(change)
             if loss_key(declared, change) not in purpose.approved:

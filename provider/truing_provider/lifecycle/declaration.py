@@ -162,9 +162,12 @@ class Declaration:
         """A message for each path of `ignore_changes` that can match nothing."""
         return [
             f"ignore_changes has {text!r}, which ignores nothing: {reason}"
-            for text, path in zip(self.options.ignore_changes, self.ignored, strict=True)
-            if (reason := property_paths.misspelling(path, self._records))
+            for text in self.options.ignore_changes
+            if (reason := self.misspelling(text))
         ]
+
+    def misspelling(self, text: str) -> str | None:
+        return property_paths.misspelling(property_paths.parse(text, self._records), self._records)
 
     def with_inputs(self, inputs: Json) -> "Declaration":
         return attrs.evolve(self, inputs=inputs)

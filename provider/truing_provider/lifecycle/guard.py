@@ -42,7 +42,17 @@ def unconsented(declared: Declaration, change: Change, loss: Loss | None) -> str
     return (
         f"{describe(declared, [change])}. {change.reason} {loss.text if loss else 'What would go cannot be counted'}. "
         f"Leave that as it is to keep the data, or add accept_loss=[{written}] to give it up"
-    )
+    ) + " (with the value in its place, as a secret)" * line.endswith(">")
+
+
+def accepted_in_vain(declared: Declaration) -> list[str]:
+    """A message for each line of `accept_loss` that can consent to nothing."""
+    lines, found = declared.inputs.get("acceptLoss", []), []
+    for line in [] if holds_unknown(lines) or declared.is_secret(("acceptLoss",)) else lines:
+        field, _, value = (part.strip() for part in line.partition("="))
+        if reason := declared.misspelling(field) if value else "write it as field=new value":
+            found.append(f"accept_loss has {line!r}, which consents to nothing: {reason}")
+    return found
 
 
 def switched_off(declared: Declaration, old: Declaration | None) -> list[Change]:

@@ -20,7 +20,7 @@ def parse(text: str, records: Iterable[Record]) -> Path:
     position = 0
     while position < len(text) or not path:
         if (match := _STEP.match(text, position)) is None:
-            raise TruingError(f"ignore_changes has {text!r}, which is not a property path such as config.retention_ms")
+            raise TruingError(f"{text!r} is not a property path such as config.retention_ms")
         name, index, quoted, star = match.groups()
         step: str | int = int(index) if index else name or star or re.sub(r"\\(.)", r"\1", quoted)
         step, shapes = _descend(step, shapes)

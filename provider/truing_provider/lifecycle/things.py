@@ -35,7 +35,7 @@ class Things:
         if old_inputs:
             problems = [each for each in problems if not any(covers(path, each.path) for path in declared.ignored)]
             declared = declared.ignoring_changes_from(old_inputs)
-        for each in [] if problems else driver.review(declared):
+        for each in [] if problems else [*driver.review(declared), *map(Remark, guard.accepted_in_vain(declared))]:
             if isinstance(each, Remark):
                 self.console.warn(declared, each.text)
             else:

@@ -217,9 +217,11 @@ class _Player:
         return self._stage.schedule.wait
 
     def _program(self, topics):
-        adopting = self._unproven | {each.name for each in topics if each.direct} & self._left_a_set
+        adopting = (
+            self._unproven | self._left_by_hand | {each.name for each in topics if each.direct} & self._left_a_set
+        )
         topics = [attrs.evolve(each, adopt=each.adopt or each.name in adopting) for each in topics]
-        self._adopted |= {each.name for each in topics if each.adopt} | self._left_by_hand
+        self._adopted |= {each.name for each in topics if each.adopt}
         # An adopted topic goes only when it is named. No other schedule has these names, and they get no messages.
         named = {*os.environ.get(ALLOW_DATA_LOSS, "").split(","), *self._adopted & self._outsider.condemned}
         os.environ[ALLOW_DATA_LOSS] = ",".join(named)

@@ -77,8 +77,8 @@ class GitTargets(MirrorObjects):
     async def stake(self, decision: Decision, *, impact: bool) -> Stake:
         if decision.operation is Operation.DELETE:
             return Stake(reason="The target is deleted, so its folder is no longer kept up to date; it stays in Git.")
-        if not decision.live:
-            return Stake()
+        if not decision.live or decision.operation is Operation.REPLACE:
+            return await super().stake(decision, impact=impact)
         old, removals = from_json(GitTarget, decision.live), dict[Path, pruning.Removal]()
         mode = next((each.new for each in decision.changes if each.path[0] == "prune"), old.spec.prune.mode)
         for change in decision.changes:

@@ -3,7 +3,8 @@
 import contextlib
 from typing import Any, TypeVar
 
-from truing.kinds import GitTarget, KubeProvider, ParseError, from_json, resource_of
+from truing.errors import TruingError
+from truing.kinds import GitBranch, GitProvider, GitTarget, KubeProvider, ParseError, from_json, resource_of
 from truing.kinds.changes import Risk
 from truing.kinds.grants import Grant
 from truing.kinds.unknown import holds_unknown
@@ -11,8 +12,9 @@ from truing.kube import NAMESPACES, Forbidden, Json, NotFound
 from truing.mirroring.grants import Labels, reads_labels
 from truing_provider.drivers.objects.cluster import Cluster
 from truing_provider.drivers.objects.driver import Objects
+from truing_provider.findings import Operation
 from truing_provider.lifecycle.declaration import Declaration
-from truing_provider.lifecycle.driver import Decision, Drivers, Remark
+from truing_provider.lifecycle.driver import Decision, Drivers, Loss, Remark, Stake
 from truing_provider.lifecycle.ownership import Mark
 
 M = TypeVar("M")
@@ -139,9 +141,37 @@ class MirrorObjects(Objects):
             text = "this account may not read what it refers to, so it, and others like it, may yet stall"
             return [*remarks, Remark(text, unchecked=True)]
 
+    async def stake(self, decision: Decision, *, impact: bool) -> Stake:
+        """A replace points the mirror at another folder or cluster, and Pulumi cannot see what that folder holds."""
+        if decision.operation is not Operation.REPLACE or not decision.live:
+            return Stake()
+        try:
+            names = ", ".join(await _pruning_targets(self.neighbours(decision)))
+            text = f"The GitTarget {names} has the prune mode Always, so it may remove what its new folder holds"
+        except TruingError as error:
+            names = text = f"Whether a GitTarget then removes documents could not be read ({error})"
+        forcing = [each.path for each in decision.changes if each.replaces and names]
+        return Stake(losses=dict.fromkeys(forcing, Loss(None, text)), reason=f"{text}." * bool(forcing))
+
     async def stalls(self, around: Neighbours) -> list[Remark]:
         """What the operator is bound to stall `around.own` on."""
         return []
+
+
+async def _pruning_targets(around: Neighbours) -> list[str]:
+    """Those that depend on the object, or are it."""
+    kind, key, found = around.declared.type.kind, _key(around.declared), []
+    for target in [around.own] if kind is GitTarget else await around.others(GitTarget, None):
+        if target and target.spec.prune.mode == "Always":
+            branch = await around.planned(GitBranch, where := referred(target.spec.git_branch_ref, target))
+            uses = {
+                GitTarget: key,
+                GitBranch: where,
+                KubeProvider: referred(target.spec.kube_provider_ref, target),
+                GitProvider: branch and referred(branch.spec.git_provider_ref, branch),
+            }
+            found += [target.metadata.name] * (kind is not None and uses.get(kind) == key)
+    return found
 
 
 def key_of(obj: Any) -> Key:

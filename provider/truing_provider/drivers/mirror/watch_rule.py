@@ -52,7 +52,7 @@ class Rules(MirrorObjects):
     async def stake(self, decision: Decision, *, impact: bool) -> Stake:
         declared, deleting = decision.declared, decision.operation is Operation.DELETE
         edits = [each for each in decision.changes if each.path[0] in ("rules", "gitTargetRef")]
-        if not (edits or deleting or decision.operation is Operation.CREATE):
+        if not (edits or deleting or decision.operation is Operation.CREATE) or decision.operation is Operation.REPLACE:
             return Stake()
         removal = await self._removal(decision, narrows=any(each.risk is not Risk.SAFE for each in edits))
         if removal.documents == 0:
