@@ -185,3 +185,15 @@ def test_each_setting_that_discards_needs_consent_and_allowing_loss_is_itself_re
     unchanged = project.write(topic(kept, "")).truing("preview")
     project.write(topic(kept, "allow_data_loss=True"))
     assert project.truing("up", project.approve(unchanged), exits=2).verdict == "caution"
+
+
+def test_what_a_crashed_rename_left_to_delete_is_listed_by_its_name_and_heeds_later_protections(project, kafka, name):
+    topic = 'BrokerTopic("it", name=NS + {!r}, brokers=BROKERS, {})'.format
+    project.write(topic("-old", "allow_data_loss=True")).up()
+    kafka.produce(f"{name}-old", [0])
+    project.write(topic("-new", "allow_data_loss=True") + ".status.apply(lambda _: os._exit(1))").up(fails=True)
+
+    assert listed(project.write(topic("-new", "")).truing("preview", exits=2), name) == {("-old", "delete", "refused")}
+    plan = project.write(topic("-new", "delete_on_remove=False")).truing("up")
+    assert listed(plan, name) == {("-old", "forget", "safe"), ("-new", "update", "safe")}
+    assert kafka.overrides(f"{name}-old") == {}

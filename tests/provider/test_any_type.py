@@ -14,7 +14,7 @@ from truing.kinds.risk import Cost, Risk, lowered
 from truing.kinds.shape import shape_of
 from truing_provider.catalog.settings import LifecycleSettings
 from truing_provider.findings import Operation
-from truing_provider.lifecycle.claims import Claim, Claims
+from truing_provider.lifecycle.claims import Claim, Claims, Terms
 from truing_provider.lifecycle.driver import Driver, Loss, Refused, Stake
 from truing_provider.lifecycle.ownership import Observed
 from truing_provider.registry import RESOURCE_TYPES, ResourceType
@@ -116,7 +116,7 @@ def test_what_an_earlier_engine_at_the_same_address_claimed_does_not_count(tmp_p
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     claim, declared = Claim("logs", frozenset(["memory"])), types.SimpleNamespace(key="first")
     first, beside = Claims(engine="127.0.0.1:1"), Claims(engine="127.0.0.1:1")
-    first.add(declared, [claim])
+    first.add(declared, [claim], Terms())
     assert [claimant.key for claimant, _ in beside.on(claim)] == ["first"]
     for each in (first, beside):
         each.close()

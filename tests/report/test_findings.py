@@ -221,3 +221,12 @@ async def test_a_refresh_notes_outside_edits_and_what_undoing_them_risks(stack, 
     assert [(each.path, each.old, each.new) for each in edited.changes] == [("config.retention_ms", 7 * DAY, 30 * DAY)]
     assert edited.drift and "Putting config.retention_ms back risks data" in edited.warnings[0]
     assert (gone.operation, gone.address) == ("delete", f"{objects.namespace}/gone")
+
+
+async def test_a_refused_rename_does_not_count_the_topic_of_the_new_name(
+    stack, on_brokers, report, sandbox_brokers, namespace
+):
+    await stack.up(on_brokers())
+    await fill(sandbox_brokers, namespace)
+    (found,) = await report(on_brokers(name=f"{namespace}-new"))
+    assert "deletes its messages" in found.refusals[0] and found.impact is None

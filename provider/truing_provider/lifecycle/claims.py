@@ -39,14 +39,6 @@ class Claim:
         return self.thing == other.thing and not self.places.isdisjoint(other.places)
 
 
-@attrs.frozen
-class Claimant:
-    key: str
-    subject: str
-    process: str
-    claims: tuple[Claim, ...]
-
-
 @attrs.frozen(kw_only=True)
 class Terms:
     """How the program, as it is now, wants the deletion of something that it declared earlier."""
@@ -55,6 +47,15 @@ class Terms:
     keeps_data: bool = False
     consents: bool = False
     makes_way_for: str | None = None  # the key of the resource that is to create it anew, whose claims do not count
+
+
+@attrs.frozen
+class Claimant:
+    key: str
+    subject: str
+    process: str
+    claims: tuple[Claim, ...]
+    terms: Terms  # for what an earlier run has left of it to be deleted
 
 
 @attrs.frozen
@@ -80,10 +81,11 @@ class Claims:
         self._position = 0
         self._by_thing: dict[str, dict[tuple[str, str], Claimant]] = {}
         self._terms: dict[str, Terms | None] = {}
+        self._standing: dict[str, Terms] = {}
 
-    def add(self, declared: Declaration, claims: list[Claim]) -> str | None:
+    def add(self, declared: Declaration, claims: list[Claim], terms: Terms) -> str | None:
         """Gives the conflict, if another resource has surely claimed the same."""
-        own = Claimant(declared.key, str(declared), self._process, tuple(claims))
+        own = Claimant(declared.key, str(declared), self._process, tuple(claims), terms)
         others = [each for claim in claims for each, theirs in self.on(claim) if claim.is_surely(theirs)]
         if own not in others:
             self._write(_Line(claimant=own))
@@ -108,6 +110,10 @@ class Claims:
         self._read()
         return self._terms.get(_key_of(old)) if self._terms else None
 
+    def standing_terms(self, old: Declaration) -> Terms | None:
+        """Those of its resource, if the program still declares that."""
+        return self._standing.get(old.key)
+
     def close(self) -> None:
         if self._file:
             self._file.close()
@@ -129,6 +135,7 @@ class Claims:
 
     def _take(self, line: _Line) -> None:
         if claimant := line.claimant:
+            self._standing[claimant.key] = claimant.terms
             for claim in claimant.claims:
                 self._by_thing.setdefault(claim.thing, {})[claimant.key, claimant.process] = claimant
         if line.terms:

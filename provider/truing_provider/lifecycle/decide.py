@@ -131,7 +131,8 @@ class _Edit:
             if looks:
                 decision.place = await driver.locate(declared, recorded)
         finally:
-            decision.refuse(self._claims.add(declared, await driver.claims(declared, decision.place)))
+            terms = guard.terms(driver, declared, declared, consents=declared.allows_data_loss)
+            decision.refuse(self._claims.add(declared, await driver.claims(declared, decision.place), terms))
         if not looks or decision.refusals or (recorded and declared.address != recorded.declared.address):
             return
         seen = await driver.observe(declared, recorded, fresh=purpose.again or (is_edited and recorded is not None))
@@ -295,7 +296,7 @@ class _Deletion:
     def __init__(self, driver: Driver, recorded: Recorded, claims: Claims, purpose: Purpose) -> None:
         self._driver, self._recorded, self._claims, self._purpose = driver, recorded, claims, purpose
         old = recorded.declared
-        self._terms = claims.terms_for(old) or Terms(consents=old.allows_data_loss)
+        self._terms = claims.terms_for(old) or claims.standing_terms(old) or Terms(consents=old.allows_data_loss)
         self._keeps_data = self._terms.keeps_data
         self._decision = Decision(declared=old, recorded=recorded, operation=Operation.DELETE, place=recorded.cluster)
 
@@ -325,7 +326,7 @@ class _Deletion:
         decision, driver, recorded = self._decision, self._driver, self._recorded
         old = recorded.declared
         if old.options.retain_on_delete or self._terms.keeps_all:
-            return "retain_on_delete leaves it as it is."
+            return f"{'retain_on_delete' if old.options.retain_on_delete else 'A protection'} leaves it as it is."
         if not driver.marks and (self._keeps_data or driver.keeps_data(old)):
             return f"{driver.keeping} leaves the {driver.noun} and its {driver.data}."
         own = await driver.claims(old, recorded.cluster)

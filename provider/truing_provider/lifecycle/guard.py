@@ -37,12 +37,15 @@ def unconsented(declared: Declaration, change: Change, loss: Loss | None) -> str
     field, accepted = declared.field(change.path), declared.inputs.get("acceptLoss", [])
     if holds_unknown(accepted) or f"{field}={value}" in (re.sub(r"\s*=\s*", "=", each.strip()) for each in accepted):
         return None
-    line = f"{field}={'<the new value>' if change.secret or declared.is_secret(change.path) else value}"
+    line = f"{field}={value}"
     written = f"'{line}'" if '"' in line and "'" not in line else json.dumps(line)
+    consent = f"add accept_loss=[{written}]"
+    if change.secret or declared.is_secret(change.path):  # the line would show it
+        consent = f"run again with {ALLOW_DATA_LOSS}={declared.name}"
     return (
         f"{describe(declared, [change])}. {change.reason} {loss.text if loss else 'What would go cannot be counted'}. "
-        f"Leave that as it is to keep the data, or add accept_loss=[{written}] to give it up"
-    ) + " (with the value in its place, as a secret)" * line.endswith(">")
+        f"Leave that as it is to keep the data, or {consent} to give it up"
+    )
 
 
 def accepted_in_vain(declared: Declaration) -> list[str]:
@@ -77,7 +80,7 @@ def switched_off(declared: Declaration, old: Declaration | None) -> list[Change]
 
 def terms(driver: Driver, old: Declaration, new: Declaration, *, consents: bool) -> Terms:
     """A protection counts from the edit that adds it."""
-    keeps_all = old.options.retain_on_delete or new.options.retain_on_delete
+    keeps_all = old.options.retain_on_delete or new.options.retain_on_delete or new.program.protected
     keeps_data = keeps_all or driver.keeps_data(old) or driver.keeps_data(new)
     return Terms(keeps_all=keeps_all, keeps_data=keeps_data, consents=consents and not keeps_data)
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
+import attrs
 import msgspec
 from pulumi.automation import Stack
 
@@ -40,9 +41,11 @@ def decide(stack: Stack, resources: Iterable[Steps]) -> dict[str, list[Finding]]
             provider = next((each for each in state.get(provider_urn, ()) if each.get("id") == provider_id), {})
             outputs, inputs = revealed(entry.get("outputs", {})), revealed(provider.get("inputs", {}))
             asked.append(Doomed(outputs=outputs, provider_inputs=inputs))
-            urns.append(resource.urn)
+            urns.append((resource.urn, entry.get("delete")))
     decided: dict[str, list[Finding]] = {}
-    for urn, found in zip(urns, _ask(stack, asked), strict=True):
+    for index, ((urn, is_left_over), found) in enumerate(zip(urns, _ask(stack, asked), strict=True)):
+        if is_left_over:  # It is no part of what this run does to the resource, and so has entries of its own.
+            found = [attrs.evolve(each, thing=f"{each.thing} {index}") for each in found]
         decided.setdefault(urn, []).extend(found)
     return decided
 
