@@ -8,7 +8,6 @@ import pytest
 
 from tests.importing.importer import SHOP, declared, manifest, run, topic
 from tests.provider.accounts import account
-from tests.provider.objects import declare_cluster
 from tests.provider.pulumi_project import Project
 from truing.brokers import Auth, BrokerAccess, Tls, connect
 from truing.brokers.planning import WantedTopic, plan_topic
@@ -81,11 +80,8 @@ def test_applying_the_program_changes_no_spec_and_no_generation(sandbox, namespa
     program = live(sandbox, "-n", namespace, "--brokers", broker.address).stdout
 
     project = Project(sandbox, tmp_path / "project", namespace)
+    (project.folder / "__main__.py").write_bytes(program.encode())
     project.pulumi("config", "set", "--secret", "mirror_url", URL)
-    declare_cluster(sandbox, namespace, "main", [broker.address])
-    # The operator refuses the sample's URL, for the password in it.
-    main = project.folder / "__main__.py"
-    main.write_text(program.replace("    url=", "    wait=False,\n    url="))
     project.pulumi("up", "--yes")
     assert len(project.resources()) == len(before) + 1 == 10
     assert (stored(), len(broker.writes)) == (before, writes)

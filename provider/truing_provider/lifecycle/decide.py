@@ -236,7 +236,8 @@ class _Edit:
         if purpose.writing:
             return
         target = await self._successor() if decision.operation is Operation.REPLACE else decision
-        if not target.refusals:
+        works_as_it_is = target.seen and target.seen.status and not target.seen.trouble and not target.changes
+        if not target.refusals and not works_as_it_is:
             target.remarks += await driver.objections(target)
         # A create that follows at once, and is conditional, finds the same.
         is_imminent = driver.marks and decision.declared.program.applying and self._recorded is None

@@ -78,7 +78,7 @@ def _mirror(places):
         Resource("GitProvider", "repo", here | {"url": places.git_url, "allowedGitBranches": [grant]}),
         Resource("GitBranch", "main", here | {"gitProviderRef": {"name": "repo"}, "branch": "main"}, after="repo"),
         Resource("GitTarget", "live", here | target, after="main"),
-        Resource("WatchRule", "rule", here | rule, after="live"),
+        Resource("WatchRule", "rule", here | rule | {"allowDataLoss": True}, after="live"),
     ]
 
 
