@@ -1,0 +1,1 @@
+"""A model-based test of what users do. See docs/faults.md."""
