@@ -38,5 +38,7 @@ benchmarks: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --requirement benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# A failure of the first does not keep the second from running.
 faults: install
-	$(BIN)/python -m tests.faults.campaign $(ARGS)
+	$(BIN)/python -m tests.faults.campaign $(ARGS); network=$$?; \
+	$(BIN)/python -m tests.user_model --workers $(WORKERS) $(MODEL_ARGS) && exit $$network

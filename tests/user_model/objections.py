@@ -12,6 +12,7 @@ from tests.user_model.way import APPROVED_UP, REFRESH
 BROKEN, CONFLICT, PROTECTED = "a broken program", "two claims", "a protected resource"
 NOT_ADOPTED, NOT_OURS = "no adopt", "a topic made anew"
 FEWER_PARTITIONS, LOSSY_SETTING, LOSSY_DELETE = "fewer partitions", "a lossy setting", "a lossy delete"
+RENAMED = "another name for a topic"
 UNSEEN, PARTLY_TARGETED = "an unseen outside change", "a move under --target"
 
 
@@ -42,10 +43,23 @@ def _reasons(situation, name):
             yield PROTECTED
         if way.targets and declared and not (stays and declared[0].resource.front == earlier.resource.front):
             yield PARTLY_TARGETED
+    if any(_is_unconsented_rename(situation, each) for each in (*declared, *history.applied)):
+        yield RENAMED
     for declaration in declared:
         yield from _against_declaring(situation, declaration)
     if not declared and history.applied and _may_be_guarded(situation, name):
         yield LOSSY_DELETE
+
+
+def _is_unconsented_rename(situation, declaration):
+    """A resource that is given another topic is replaced, and that is refused even while the old topic is empty."""
+    successor = None if declaration.resource.is_set else situation.successor_of(declaration.resource)
+    if not successor:
+        return False
+    [new] = successor.declarations
+    earlier = [each for history in situation.histories.values() for each in history.applied]
+    replaced = [each for each in earlier if successor.continues(each.resource) and each.name != new.name]
+    return bool(replaced) and not new.allows_data_loss
 
 
 def _against_declaring(situation, declaration):

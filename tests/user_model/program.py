@@ -49,6 +49,10 @@ class Resource:
     def kind(self):
         return "TopicSet" if self.is_set else "Topic" if self.place == OBJECT else "BrokerTopic"
 
+    @property
+    def declarations(self):
+        return [Declaration(name, self) for name in self.topics]
+
     def continues(self, earlier):
         """Whether Pulumi takes the two for one resource. Only the move to the native front has an alias."""
         is_same = (self.name, self.kind, self.place) == (earlier.name, earlier.kind, earlier.place)
@@ -95,7 +99,7 @@ class Program:
 
     @property
     def declarations(self):
-        return [Declaration(name, resource) for resource in self.resources for name in resource.topics]
+        return [each for resource in self.resources for each in resource.declarations]
 
     def declaring(self, name):
         return [each for each in self.declarations if each.name == name]

@@ -78,7 +78,11 @@ class Stack:
         return Outcome(GREEN, reports[0])
 
     def _with_short_names(self, plan):
-        entries = [attrs.evolve(each, name=each.name.rpartition(self._site.prefix)[2]) for each in plan.entries]
+        entries = list(plan.entries)
+        for entry in plan.entries:  # one entry stands for both topics of a resource that is given another name
+            renamings = [change for change in entry.changes if change.path == "name" and change.old]
+            entries += [attrs.evolve(entry, name=change.old, changes=()) for change in renamings]
+        entries = [attrs.evolve(each, name=each.name.rpartition(self._site.prefix)[2]) for each in entries]
         return attrs.evolve(plan, entries=tuple(entries))
 
     def _interrupt(self, argv, env, interruption):

@@ -81,7 +81,10 @@ def _is_removed(step, name):
     had_object = all(each.resource.place == OBJECT for each in history.applied)
     if had_object and live.object:
         yield "is no longer declared, and its object is still there"
-    is_kept = any(each.keeps_data for each in history.applied) or not all(each.delete_on_remove for each in resources)
+    renamed = [each.declarations[0] for each in successors if not each.is_set]
+    is_kept = any(each.keeps_data for each in (*history.applied, *renamed)) or not all(
+        each.delete_on_remove for each in resources
+    )
     # The stack has no hold on a topic whose object someone else has deleted.
     if live.topic and not is_kept and not (had_object and not step.before[name].object):
         yield "is no longer declared, and is still on the brokers"

@@ -66,9 +66,8 @@ def _against_deleting(step, name):
         yield "though the program did not run to its end"
     if all(_is_protected(step, each, shrinking) for each in history.applied):
         yield "though it is protected"
-    has_consent = name in way.allowed_by_variable or any(
-        each.allows_data_loss for each in (*history.applied, *shrinking)
-    )
+    consenting = [*history.applied, *shrinking, *(new for each in history.applied for new in _renamed(step, each))]
+    has_consent = name in way.allowed_by_variable or any(each.allows_data_loss for each in consenting)
     if not has_consent and (topic.messages or history.adopted):
         yield "without consent" if topic.messages else "without the consent that an adopted topic needs"
 
@@ -78,7 +77,15 @@ def _is_protected(step, earlier, shrinking):
     successor = step.successor_of(earlier.resource)
     if shrinking:
         return all(each.keeps_data or each.resource.protect for each in shrinking)
+    if successor and not successor.is_set:
+        return successor.protect or successor.declarations[0].keeps_data
     if successor:
         protections = successor.protect, successor.retain_on_delete, not successor.delete_on_remove
         return any(protections) or not earlier.topic.delete_on_remove
     return earlier.keeps_data or earlier.resource.protect
+
+
+def _renamed(step, earlier):
+    """The declaration that takes its place in a resource of one topic. That is a replace, with its own consent."""
+    successor = step.successor_of(earlier.resource)
+    return successor.declarations if successor and not successor.is_set else []
