@@ -120,7 +120,9 @@ WRONG = {
     "though it is not the stack's": step(NOTHING, GONE, history=held(ALLOWING, made_anew=True)),
     "by a refresh": step(program(), GONE, way=REFRESH),
     "someone else's, and was given": step(
-        program(LONGER, topic={"adopt": True}), live(LONGER), history=held(made_anew=True)
+        program(LONGER, topic={"adopt": True}),
+        live(LONGER),
+        history=held(program(topic={"adopt": True}), made_anew=True),
     ),
     "in spite of ignore_changes": step(program(LONGER, ignore_changes=(RETENTION,)), live(LONGER)),
     "though `up` stopped": step(program(SHORTER), live(LONGER), way=TRUING_UP, ending=REFUSED, entries=[CUT]),

@@ -74,7 +74,9 @@ def _is_removed(step, name):
     history, live = step.histories[name], step.at_exit[name]
     if history.maybe_unheld or history.made_anew or step.way.targets:
         return
-    successors = [each for earlier in history.applied if (each := step.successor_of(earlier.resource))]
+    # A namesake on the other front is another resource to Pulumi, but its protections may count all the same.
+    names = {each.resource.name for each in history.applied}
+    successors = [each for each in step.program.resources if each.name in names and step.way.runs_program]
     resources = [*successors, *(each.resource for each in history.applied)]
     if any(each.retain_on_delete for each in resources):
         return

@@ -43,7 +43,8 @@ def _consented(step, name, changes):
 
 def _is_not_ours(step, name):
     history, declared = step.histories[name], step.declaring(name)
-    if history.made_anew and not history.maybe_unheld:  # `adopt` counts at create only
+    if history.made_anew and all(each.topic.adopt for each in history.applied) and not history.maybe_unheld:
+        # `adopt` counts at create and in the edit that sets it, and not for being left in the program.
         declared = [each for each in declared if not history.is_continued_by(each) or step.way.renews(each.resource)]
     # An object that the stack has left behind still has its mark.
     return history.is_foreign and not step.before[name].object and not any(each.topic.adopt for each in declared)
