@@ -61,7 +61,7 @@ class Sequence:
         while True:
             step = self._take(stack, intent, live)
             budget -= intent.cost
-            if self.violations or budget < 0.5 or intent.way.command == DESTROY:
+            if self.violations or budget < 0.6 or intent.way.command == DESTROY:
                 return
             self._histories = {name: history_after(step, name) for name in NAMES}
             live = self._produce(self._meddle(step.after), 0.45)

@@ -8,8 +8,8 @@ from tests.user_model.program import DYNAMIC, NATIVE, Program
 from tests.user_model.step import Situation
 from tests.user_model.way import APPROVED_UP, BLIND_UP, DESTROY, PULUMI_UP, REFRESH, TRUING_UP, Interruption, Way
 
-# How often each is drawn, and about how many times it starts the engine with a program.
-_COMMANDS = {TRUING_UP: (7, 2), APPROVED_UP: (2, 3), PULUMI_UP: (1.5, 2), BLIND_UP: (7, 1), REFRESH: (1, 0.6)}
+# How often each is drawn, and its cost in runs of `pulumi up --skip-preview`.
+_COMMANDS = {TRUING_UP: (10, 2.3), APPROVED_UP: (3, 3.6), PULUMI_UP: (1.5, 2), BLIND_UP: (6, 1), REFRESH: (1, 0.6)}
 _DESTROY_COST = 0.6
 _FIRST_EDITS = [edits.add] * 11 + [edits.adopt] * 2 + [edits.switch_protection] * 2 + [edits.switch_ignore_changes]
 _EDITS_PER_STEP = 7
@@ -51,7 +51,7 @@ class User:
         self._draft, self._attempted = attrs.evolve(self._draft, program=_with_values_known(program), live=live), None
         if budget <= 1 and dice.random() < 0.4:
             return Intent(self._draft.program, self._with_variable(Way(DESTROY), histories), made, _DESTROY_COST)
-        affordable = {command: weight for command, (weight, cost) in _COMMANDS.items() if cost <= max(budget, 1) + 0.5}
+        affordable = {command: weight for command, (weight, cost) in _COMMANDS.items() if cost <= max(budget, 1) + 0.3}
         [command] = dice.choices(list(affordable), list(affordable.values()))
         if command == REFRESH:
             return Intent(self._draft.program, Way(REFRESH, refreshes=True), made, _COMMANDS[REFRESH][1])
@@ -61,7 +61,7 @@ class User:
         for _ in range(_EDITS_PER_STEP):
             made += self._try(edits.WEIGHTS, way, histories, hazardous=False)
         agreeable = self._draft
-        if dice.random() < 0.45:
+        if dice.random() < (0.35 if way.reports else 0.5):
             for _ in range(dice.choice((1, 1, 2))):
                 kinds = [edits.break_program] if dice.random() < 0.25 else edits.WEIGHTS
                 made += [(kind, f"{text} [hazard]") for kind, text in self._try(kinds, way, histories, hazardous=True)]
