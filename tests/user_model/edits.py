@@ -185,6 +185,19 @@ def change_policy(draft):
     return (old := draft.declaration()) and _set(draft, old, POLICY, draft.pick((*POLICIES, None)))
 
 
+def give_up_messages(draft):
+    """A setting under which the broker would discard some now. Left to chance, few changes would."""
+    cuts = [(RETENTION, HOUR), (RETENTION, DAY), (RETENTION, 14 * DAY), (POLICY, "compact"), (POLICY, "delete")]
+    lossy = [
+        (each, path, value)
+        for each in draft.program.declarations
+        if (topic := draft.live[each.name].topic)
+        for path, value in cuts
+        if topic.kept() - topic.kept({path: value})
+    ]
+    return _set(draft, *draft.pick(lossy)) if lossy else None
+
+
 def grow(draft):
     return (old := draft.declaration()) and _set(draft, old, PARTITIONS, old.settings[PARTITIONS] + 1)
 
@@ -237,8 +250,9 @@ WEIGHTS = {
     declare_twice: 1.5,
     switch_front: 0.7,
     respell_address: 1,
-    change_retention: 5,
-    change_policy: 3,
+    change_retention: 3,
+    change_policy: 2,
+    give_up_messages: 4,
     grow: 1,
     shrink: 2,
     switch_protection: 3,

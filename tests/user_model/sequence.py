@@ -19,7 +19,7 @@ from tests.user_model.user import User
 from tests.user_model.way import DESTROY, TRUING_UP
 from tests.user_model.world import World
 
-RUNS = 6
+RUNS = 5
 """About how often a sequence starts Pulumi's engine, which is nearly all of its cost."""
 
 
