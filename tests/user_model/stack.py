@@ -93,7 +93,8 @@ class Stack:
                 lines.append(line)
                 if _PROGRESS.search(line) and (progress := progress + 1) == interruption.after_lines:
                     process.send_signal(signal.Signals[interruption.signal])
-        if progress < interruption.after_lines or not process.returncode:
+        # Pulumi can exit with 0 after a SIGINT between two deletes, so the code says nothing once the signal is sent.
+        if progress < interruption.after_lines:
             return Outcome(FAILED if process.returncode else GREEN, output="".join(lines))
         if interruption.signal == "SIGKILL":  # it has left its lock
             self._sandbox.run("pulumi", "cancel", "--yes", "--stack", STACK, cwd=self._folder, env=env)

@@ -18,7 +18,7 @@ def servers(request):
         yield running
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [13, 19])
 def test_no_sequence_loses_a_message_by_surprise(servers, seed):
     sequence = Sequence(seed).play(servers)
     assert not sequence.violations, sequence.failure

@@ -14,8 +14,8 @@ def up_does_what_was_listed(step, name):
     if step.outcome.report.complete:
         yield from _loss_is_foreseen(step, name)
     if step.outcome.stopped_at_report:
-        if step.before[name] != step.after[name]:
-            yield "changed, though `up` stopped at its report"
+        if _lasting(step.before[name]) != _lasting(step.after[name]):
+            yield f"changed, though `up` stopped at its report: from {step.before[name]} to {step.after[name]}"
         return
     yield from _no_more(step, name)
     if step.outcome.is_green:
@@ -72,6 +72,11 @@ def _no_less(step, name):
             promised = policy_of(promised) if change.path == POLICY else promised
             if (found := after.topic and after.topic.settings[change.path]) != promised:
                 yield f"is listed with {change.path}={promised}, and has {found}"
+
+
+def _lasting(live):
+    """Without the messages that a broker's cleaner may take at any moment."""
+    return live.object, live.topic and (live.topic.identity, live.topic.settings, live.topic.kept())
 
 
 def _content(live_object):
