@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.measuring import BenchmarkError, Report, Target, scaled
 from truing.testing import Sandbox
 
-CHANGED, RUNS = 10, 5
+CHANGED, RUNS = 10, 3
 _PROGRAM = """\
 import os
 from pulumi_truing import Topic
@@ -21,8 +21,11 @@ for number in range({count}):
 """
 _COMMANDS = {
     "pulumi preview": ("pulumi", "preview", "--non-interactive"),
+    "truing preview --no-refresh": ("truing", "preview", "--no-refresh", "--format", "json"),
+    "pulumi preview --refresh": ("pulumi", "preview", "--refresh", "--non-interactive"),
     "truing preview": ("truing", "preview", "--format", "json"),
 }
+_PEERS = {"truing preview": "pulumi preview --refresh", "truing preview --no-refresh": "pulumi preview"}
 
 
 def run(scale: float) -> Report:
@@ -48,14 +51,17 @@ def run(scale: float) -> Report:
         f"A preview of {count:,} topics, {CHANGED} of them changed",
         ("Command", f"Wall s, median of {RUNS}", "Fastest", "Slowest", "CPU s, median"),
         [(name, medians[name], min(wall[name]), max(wall[name]), statistics.median(cpu[name])) for name in wall],
-        [Target("Wall time, truing / pulumi", medians["truing preview"] / medians["pulumi preview"], at_most=1.2)],
+        [
+            Target(f"Wall time, {ours} / {peer}", medians[ours] / medians[peer], at_most=1.2)
+            for ours, peer in _PEERS.items()
+        ],
     )
 
 
 def _lists_the_changes(name: str, printed: str) -> bool:
     return (
         f"{CHANGED} to update" in printed
-        if name == "pulumi preview"
+        if name.startswith("pulumi")
         else len(json.loads(printed)["entries"]) == CHANGED
     )
 

@@ -89,7 +89,7 @@ async def test_concurrent_calls_share_requests_that_name_only_their_topics(clien
 
 async def test_a_batch_that_is_too_large_for_the_controller_is_split(client, name):
     plans = [await plan(client, f"{name}-{n}", partitions=count) for n, count in enumerate([6000, 6000, 20_000])]
-    first, second, (objection,) = await asyncio.gather(*map(client.rehearse, plans))
+    first, second, (objection,) = await asyncio.gather(*map(client.dry_run, plans))
     assert (first, second, objection.setting) == ([], [], "partitions")
 
 
@@ -102,7 +102,7 @@ async def test_a_batch_that_is_too_large_for_the_controller_is_split(client, nam
     ],
 )
 async def test_what_the_broker_would_refuse_is_found_without_writing(kafka, client, name, spec, setting, words):
-    (objection,) = await client.rehearse(await plan(client, name, **spec))
+    (objection,) = await client.dry_run(await plan(client, name, **spec))
     assert (objection.setting, words in objection.message) == (setting, True)
     with pytest.raises(NotCreated, match=words):
         await converge(client, name, **spec)

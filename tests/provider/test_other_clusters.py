@@ -194,7 +194,7 @@ async def test_a_kubeconfig_in_state_that_has_expired_can_be_overridden(sandbox,
     assert await objects.get() is None
 
 
-async def test_a_deletion_is_foreseen_in_the_providers_cluster_where_the_program_chose_only_a_namespace(
+async def test_a_deletion_is_previewed_in_the_providers_cluster_where_the_program_chose_only_a_namespace(
     stack, topic, sandbox, tmp_path, monkeypatch
 ):
     await stack.up(topic())

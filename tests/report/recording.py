@@ -58,8 +58,8 @@ def _record(project, name, *command, fails=False):
     lines += [{"finding": finding} for finding in findings]
     if not drift:
         stack = automation.select_stack("dev", work_dir=str(project.folder))
-        foreseen = _deletions.decide(variant(stack, env=env), _events(lines, drift).resources.values())
-        lines += [{"urn": urn, "deletion": found} for urn, found in foreseen.items()]
+        decided = _deletions.decide(variant(stack, env=env), _events(lines, drift).resources.values())
+        lines += [{"urn": urn, "deletion": found} for urn, found in decided.items()]
     text = msgspec.json.Encoder().encode_lines(lines).decode()
     (FOLDER / f"{name}.jsonl").write_text(text.replace(project.name, "shop"))
 

@@ -134,7 +134,7 @@ async def test_switching_a_protection_off_is_a_caution(stack, on_brokers, report
 
 
 @pytest.mark.parametrize("front", ["topic", "on_brokers"])
-async def test_a_deletion_is_foreseen_as_up_then_judges_it(
+async def test_a_deletion_is_previewed_as_up_then_judges_it(
     request, stack, namespace, sandbox_brokers, monkeypatch, front
 ):
     await stack.up(request.getfixturevalue(front)())

@@ -27,7 +27,7 @@ async def remarks(client: EnforcingClient, decision: Decision, wanted: WantedTop
         Remark(f"it, and others like it, could not be validated: {each.message}", unchecked=True)
         if each.forbidden
         else Remark(_told(declared, client, each), Risk.REFUSED)
-        for each in await client.rehearse(plan)
+        for each in await client.dry_run(plan)
     ]
     if any(each.risk is Risk.REFUSED for each in found):
         return found

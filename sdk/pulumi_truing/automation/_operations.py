@@ -61,7 +61,10 @@ def drift(stack: Stack) -> Plan:
         findings = read_findings(journal)
     project, name = _names(stack, events)
     plan = assemble(events, findings, {}, project=project, stack=name, drift=True)
-    return _with_dropped(stack, plan) if plan.complete and _has_dropped(stack) else plan
+    try:
+        return _with_dropped(stack, plan) if plan.complete and _has_dropped(stack) else plan
+    except CommandError as error:
+        return attrs.evolve(plan, errors=(f"The stack's history could not be read: {cause_of(error)}",))
 
 
 def _has_dropped(stack: Stack) -> bool:

@@ -89,7 +89,7 @@ class ClusterClient(Protocol):
 class EnforcingClient(ClusterClient, Protocol):
     """A cluster that acts on a topic's settings, and can tell beforehand what a change would meet. These only read."""
 
-    async def rehearse(self, plan: TopicPlan) -> list[Objection]:
+    async def dry_run(self, plan: TopicPlan) -> list[Objection]:
         """Has the broker validate the steps."""
 
     async def defaults(self) -> Defaults: ...

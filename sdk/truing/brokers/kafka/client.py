@@ -50,7 +50,7 @@ class KafkaClient:
     async def acls(self, name: str) -> TopicAcls:
         return await self._acls.of(name)
 
-    async def rehearse(self, plan: TopicPlan) -> list[Objection]:
+    async def dry_run(self, plan: TopicPlan) -> list[Objection]:
         objections = []
         for step in plan.steps:
             try:
@@ -72,7 +72,7 @@ class KafkaClient:
         if plan.refusal or any(isinstance(step, SetReplication) for step in plan.steps):
             raise BrokerRefused(plan.refusal or "Truing does not move a Kafka topic's replicas")
         # One step is all or nothing by itself. Of several, none is begun unless all would pass.
-        if len(plan.steps) > 1 and (objections := await self.rehearse(plan)):
+        if len(plan.steps) > 1 and (objections := await self.dry_run(plan)):
             raise _refusal(plan.steps[0], objections[0])
         steps = [await self._carry_out(plan.name, step) for step in plan.steps]
         return await self._settled(lambda: self._showing(plan.name, steps)) if steps else None
