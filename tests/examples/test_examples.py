@@ -65,7 +65,9 @@ def test_a_folder_moves_into_a_stack_as_the_manual_says(operated, tmp_path):
     printed = operated.run("bash", "-ec", blocks("docs/import.md", "sh")[1], cwd=tmp_path).stdout
     assert printed.count("Safe: 1 change\nStack infra/prod: 1 to adopt") == 2
     assert printed.endswith("No changes\nStack infra/prod: 1 unchanged\n")
-    operated.run("pulumi", "destroy", "--yes", "--skip-preview", cwd=tmp_path / "infra")
+    operated.run(
+        "pulumi", "destroy", "--yes", "--skip-preview", cwd=tmp_path / "infra", env={"TRUING_ALLOW_DATA_LOSS": "ledger"}
+    )
     eventually(lambda: operated.brokers[0].topics == {})
 
 

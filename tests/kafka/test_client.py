@@ -44,7 +44,7 @@ async def test_the_inherited_value_is_known_also_under_an_override(client, name)
     state = await converge(client, name, partitions=1, config={"retentionMs": 5, "compressionType": "none"})
     assert (state.copies[0].config["retention.ms"], state.inherited["retention.ms"]) == ("5", str(RETENTION_MS))
     bare = await converge(client, name)
-    assert (await client.defaults()).config == bare.copies[0].config
+    assert bare.copies[0].config.items() <= (await client.defaults()).config.items() <= bare.inherited.items()
 
 
 async def test_values_that_kafka_spells_anew_are_no_change(kafka, client, name):

@@ -123,5 +123,5 @@ def test_the_native_front_imports_a_topic_by_its_id(kafka, project_on, name):
     project = project_on("pulumi_truing.native").write(program)
     assert "1 imported" in project.up()
     assert kafka.overrides(name) == {"retention.ms": str(HOUR)}
-    project.destroy()
+    project.destroy(env={"TRUING_ALLOW_DATA_LOSS": name})
     assert kafka.overrides(name) is None

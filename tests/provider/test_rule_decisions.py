@@ -175,8 +175,8 @@ async def test_what_leaves_the_mirror_of_another_cluster_cannot_be_counted(stack
     await shop.source("far", secretRef={"name": "kubeconfig"})
     live = target(kubeProviderRef={"name": "far"}, wait=False, **ALWAYS)
     await stack.up(live, rule(RED, wait=False))
-    await stack.up(live, rule(MAPS, {"resources": ["widgets"]}, wait=False))
-    for items in ([RED], [MAPS, RED | {"resources": ["widgets"]}]):
+    await stack.up(live, rule(MAPS, {"resources": ["sprockets"]}, wait=False))
+    for items in ([RED], [MAPS, RED | {"resources": ["sprockets"]}]):
         with pytest.raises(TruingError, match=r"cannot be counted: .* in the cluster of the KubeProvider far"):
             await stack.preview(live, rule(*items, wait=False))
 
@@ -234,10 +234,10 @@ async def test_a_rule_is_refused_for_what_the_operator_stalls_on(stack, shop, ta
 
 
 async def test_a_name_that_a_crd_may_yet_provide_is_a_caution_until_the_write(stack, shop, target, rule, report):
-    program = target(), rule({"resources": ["configmaps", "widgets"]})
+    program = target(), rule({"resources": ["configmaps", "sprockets"]})
     found = await report(*program)
     assert (found.risk, found.refusals) == ("caution", ())
-    with pytest.raises(TruingError, match=r"'widgets' is not served.*depends_on"):
+    with pytest.raises(TruingError, match=r"'sprockets' is not served.*depends_on"):
         await stack.up(*program)
     assert await shop.get(WatchRule) is None
 

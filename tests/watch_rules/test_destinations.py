@@ -291,13 +291,13 @@ async def test_the_last_pushed_commit_stays_in_status_over_a_restart_and_while_p
 
 
 async def test_a_provider_that_is_replaced_unnoticed_needs_a_first_snapshot_again(world, kube, tmp_path, monkeypatch):
-    async def as_a_new_list_shows_it(path, **query):
-        async for event in watch(path, **query):
+    async def as_a_new_list_shows_it(client, path, **query):
+        async for event in watch(client, path, **query):
             if event.type != "DELETED":
                 yield event
 
-    watch, moved = kube.watch, Origin(tmp_path / "moved.git")
-    monkeypatch.setattr(kube, "watch", as_a_new_list_shows_it)
+    watch, moved = type(kube).watch, Origin(tmp_path / "moved.git")
+    monkeypatch.setattr(type(kube), "watch", as_a_new_list_shows_it)
     await world.start()
     await world.chain()
     await world.config_map("app")

@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from tests.mirror.decrypting import age_key, decrypt
 from tests.watch_rules.world import ALL, MAPS, SAME
 from truing.kinds import ClusterWatchRule, GitBranch, GitProvider, GitTarget, KubeProvider, WatchRule
-from truing.kube import CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, SECRETS, Resource, Unreachable
+from truing.kube import CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, SECRETS, Client, Resource, Unreachable
 from truing.testing.waiting import async_eventually
 
 RED = {"objectSelector": {"matchLabels": {"team": "red"}}}
@@ -176,9 +176,11 @@ async def test_overlap_refuses_the_newer_rule_until_the_older_goes_and_files_out
     assert world.names() == {"app"}
 
 
-async def test_rules_and_targets_share_one_watch(world, kube, monkeypatch):
-    listed, original = [], kube.pages
-    monkeypatch.setattr(kube, "pages", lambda kind, **options: listed.append(kind) or original(kind, **options))
+async def test_rules_and_targets_share_one_watch(world, monkeypatch):
+    listed, original = [], Client.pages
+    monkeypatch.setattr(
+        Client, "pages", lambda client, kind, **more: listed.append(kind) or original(client, kind, **more)
+    )
     await world.chain()
     await world.target("copy", path="copy")
     await world.config_map("app")
@@ -257,9 +259,9 @@ async def test_a_list_that_is_forbidden_stalls_its_rule_and_prunes_nothing(world
     assert world.names() == set()
 
 
-async def test_a_list_that_breaks_off_prunes_nothing(world, kube, monkeypatch):
-    async def first_page_only(kind, **options):
-        async for page in pages(kind, **options | {"page_size": 1}):
+async def test_a_list_that_breaks_off_prunes_nothing(world, monkeypatch):
+    async def first_page_only(client, kind, **options):
+        async for page in pages(client, kind, **options | {"page_size": 1}):
             yield page
             if kind == CONFIG_MAPS:
                 raise Unreachable("the connection broke")
@@ -269,8 +271,8 @@ async def test_a_list_that_breaks_off_prunes_nothing(world, kube, monkeypatch):
         await world.config_map(name)
     await world.rule()
     await world.holds(*"abc")
-    pages = kube.pages
-    monkeypatch.setattr(kube, "pages", first_page_only)
+    pages = Client.pages
+    monkeypatch.setattr(Client, "pages", first_page_only)
     await world.start()
     assert "the connection broke" in await world.stalls(WatchRule, "WatchError")
     monkeypatch.undo()
