@@ -82,14 +82,16 @@ def _against_declaring(situation, declaration):
         is_protected = any(each.keeps_data or each.resource.protect for each in (declaration, *history.applied))
         if is_protected or not (continues and declaration.allows_data_loss) or way.targets:
             yield FEWER_PARTITIONS
-    if declaration.allows_data_loss or declaration.name in way.allowed_by_variable or way.command == APPROVED_UP:
+    if declaration.allows_data_loss or declaration.name in way.allowed_by_variable:
         return
-    accepted = declaration.topic.accept_loss
-    for path in risky_fields(live.topic, wanted):
-        if path not in declaration.topic.settings or f"{path}={wanted[path]}" not in accepted:
-            yield LOSSY_SETTING
-    if declaration.topic.retention_is_unknown and declaration.resource.place == KAFKA and live.topic.messages:
+    is_unknown, risky = declaration.topic.retention_is_unknown, list(risky_fields(live.topic, wanted))
+    if way.command == APPROVED_UP:  # which is consent to the values that its report shows
+        risky = [path for path in risky if path == RETENTION and is_unknown]
+    elif is_unknown and declaration.resource.place == KAFKA and live.topic.messages:
         yield LOSSY_SETTING
+    for path in risky:
+        if path not in declaration.topic.settings or f"{path}={wanted[path]}" not in declaration.topic.accept_loss:
+            yield LOSSY_SETTING
 
 
 def risky_fields(topic, wanted):

@@ -95,6 +95,9 @@ RIGHT = {
     "no change": step(program(), live()),
     "accept_loss": step(ACCEPTING, live(SHORTER)),
     "an approved report": step(program(SHORTER), live(SHORTER), way=APPROVED_UP, entries=[CUT]),
+    "an approval of an unknown value": step(
+        program(SHORTER, topic={"retention_is_unknown": True}), live(), way=APPROVED_UP, ending=FAILED, entries=[CUT]
+    ),
     "nothing at stake": step(program(SHORTER), live(SHORTER, messages=()), before=EMPTY),
     "a rightful refusal": step(program(SHORTER), live(), way=TRUING_UP, ending=REFUSED, entries=[CUT]),
     "an allowed delete": step(NOTHING, GONE, history=held(ALLOWING)),
