@@ -173,10 +173,9 @@ class _Player:
         return "green"
 
     def _note_interruption(self, step, *, killed):
-        """Notes the topics that may now be in no state, by the three limits that docs/faults.md names."""
+        """Notes the topics that may now be in no state, by the two limits that docs/faults.md names."""
         outsider, declared = self._outsider, {each.name for each in step.topics}
         changing_hands = {name for name, holders in self._holders.items() if len(holders) > 1}
-        self._in_doubt |= {name for name in changing_hands if {SET} < self._holders[name] - {None}}
         if killed:
             self._in_doubt |= changing_hands | (declared & outsider.condemned)
         if self._stage.schedule.kafka:
