@@ -67,6 +67,18 @@ def test_a_topic_passes_between_types_and_addresses_though_its_loss_is_allowed(p
     assert namespace not in sandbox.brokers[0].topics
 
 
+def test_a_forced_replace_of_a_set_deletes_messages_only_by_name(project, sandbox, namespace):
+    program = f'TopicSet("all", {HERE}, allow_data_loss=True, topics={{%s}})'
+    project.write(program % 'NS: {}, NS + "-b": {}').up()
+    with_message(sandbox, namespace)
+    forced = "--replace", "**::all"
+    assert "does not count in this run" in project.write(program % 'NS + "-b": {}').up(*forced, fails=True)
+    assert messages_in(sandbox, namespace) == 1
+    project.up(env={"TRUING_ALLOW_DATA_LOSS": namespace})
+    assert namespace not in sandbox.brokers[0].topics
+    assert f"{namespace}-b" in sandbox.brokers[0].topics
+
+
 def test_messages_that_arrive_after_a_delete_has_timed_out_are_kept(project, sandbox, namespace):
     program = f'Topic(NS, ResourceOptions(custom_timeouts=CustomTimeouts(delete="1s")), {HERE})'
     project.write(program).up()

@@ -192,7 +192,7 @@ async def test_a_protection_covers_the_topic_that_leaves_in_the_edit_that_adds_i
 async def test_consent_that_the_same_edit_withdraws_no_longer_counts(stack, place):
     await stack.up(place.set({"a": {}, "b": {}}, allowDataLoss=True))
     await place.fill("a")
-    with pytest.raises(Refused, match="holds 2 messages"):
+    with pytest.raises(Refused, match=r"holds 2 messages.*earlier allow_data_loss=True does not count"):
         await stack.up(place.set({"b": {}}))
 
 

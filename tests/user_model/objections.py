@@ -111,6 +111,7 @@ def _may_be_guarded(situation, name):
     for earlier in history.applied:
         successor = situation.successor_of(earlier.resource)
         is_withdrawn = successor and earlier.resource.allow_data_loss and not successor.allow_data_loss
-        if not earlier.keeps_data and (is_withdrawn or not earlier.allows_data_loss):
+        is_hidden = successor and successor.is_set and situation.way.renews(successor)  # the engine gives no old inputs
+        if not earlier.keeps_data and (is_withdrawn or is_hidden or not earlier.allows_data_loss):
             return True
     return False

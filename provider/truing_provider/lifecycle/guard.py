@@ -123,7 +123,9 @@ def deletion_refusal(driver: Driver, recorded: Recorded, loss: Loss) -> str | No
     if loss.count == 0 and not recorded.adopted:
         return None
     name, problem = recorded.declared.name, loss.text if loss.count != 0 else "was adopted, so others may rely on it"
+    lapsed = ": its earlier allow_data_loss=True does not count in this run"
+    otherwise = lapsed if recorded.declared.allows_data_loss else ", or apply allow_data_loss=True first"
     return (
-        f"The {driver.noun} {problem}. To delete it with its data, run again with {ALLOW_DATA_LOSS}={name}, or apply "
-        f"allow_data_loss=True first. To keep the data and drop only the resource, apply {driver.keeping} first"
+        f"The {driver.noun} {problem}. To delete it with its data, run again with {ALLOW_DATA_LOSS}={name}{otherwise}. "
+        f"To keep the data and drop only the resource, apply {driver.keeping} first"
     )
