@@ -10,6 +10,7 @@ from tests.provider.engine import declare
 from tests.provider.objects import TOPICS, fill, topic_status
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
+from truing.kube import Client
 from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.driver import Refused
 
@@ -365,3 +366,17 @@ async def test_a_retained_set_that_moves_leaves_its_topics(stack, cluster, sandb
     before = await cluster.identity("a")
     await stack.up(cluster.set({"a": {}}, namespace=sandbox.new_namespace(), clusterRef={"name": "b"}, **retained))
     assert await cluster.identity("a") == before
+
+
+async def test_the_namesakes_of_many_topics_cost_few_lists(stack, cluster, sandbox, monkeypatch):
+    topics, lists, list_objects = {f"t{number}": {} for number in range(60)}, [], Client.list
+    elsewhere = cluster.set(topics, "staging", namespace=sandbox.new_namespace(), clusterRef={"name": "other"})
+    await stack.up(elsewhere)
+
+    async def counted(self, resource, **options):
+        lists.append(options.get("field_selector"))
+        return await list_objects(self, resource, **options)
+
+    monkeypatch.setattr(Client, "list", counted)
+    await stack.preview(elsewhere, cluster.set(topics))
+    assert 0 < len([each for each in lists if each]) <= 16

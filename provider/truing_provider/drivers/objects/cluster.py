@@ -93,10 +93,13 @@ class Cluster:
             return found
 
         self._reads[resource] += 1
-        # What the one full listing shows may have gone since, and is asked for again.
-        if self._reads[resource] > _SINGLE_READS and name not in await self._once((resource, "all"), by_name):
-            return []
-        found = (await by_name(f"metadata.name={name}")).get(name, [])
+        if self._reads[resource] <= _SINGLE_READS:
+            found = (await by_name(f"metadata.name={name}")).get(name, [])
+        else:
+            # A list by name has the server scan the whole kind. What one full list shows may have changed since.
+            listed = (await self._once((resource, "all"), by_name)).get(name, [])
+            places = [each["metadata"]["namespace"] for each in listed]
+            found = [live for each in places if (live := await self.client.find(resource, name, namespace=each))]
         return [each for each in found if each["metadata"]["namespace"] != declared.inputs["namespace"]]
 
     def watching(self, declared: Declaration) -> LiveObjects:
