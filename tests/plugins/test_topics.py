@@ -13,8 +13,9 @@ from tests.plugins.gadgets import FOLDER, LIMITS, step
 from tests.reconcile.widgets import Namespace, condition
 from tests.topics.conftest import either_sandbox, new_broker, upstream_sandbox, world  # noqa: F401
 from tests.topics.world import NEVER
-from truing.brokers.ownership import OWNER, TOPICS
+from truing.brokers.ownership import TOPICS
 from truing.kube import CONFIG_MAPS, Client, Forbidden
+from truing.kube.managers import OWNER
 from truing.reconcile import Key, Operator
 from truing.testing.waiting import async_eventually
 from truing_cli.main import main

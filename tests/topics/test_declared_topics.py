@@ -7,9 +7,10 @@ import pytest
 
 from tests.topics.world import condition
 from truing.brokers import BrokerAccess, connect
-from truing.brokers.ownership import ADOPT, MAY_DELETE, OWNER, TOPICS, deletion_permit
+from truing.brokers.ownership import ADOPT, MAY_DELETE, TOPICS, deletion_permit
 from truing.brokers.rivven.node import Node
 from truing.kube import Client, Connection
+from truing.kube.managers import OWNER
 from truing.testing import Sandbox
 from truing.testing.waiting import async_eventually
 from truing_controllers.topics.clusters import CLUSTERS

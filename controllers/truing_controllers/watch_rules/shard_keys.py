@@ -1,6 +1,6 @@
 """Keeps all that leads to one branch of one repository on one shard: its GitBranches, their targets, and their rules.
 
-Rivals for a branch or a folder then meet in one process, and a rule's status is made where its streams are.
+All who want one branch or folder then meet in one process, and a rule's status is made where its streams are.
 """
 
 from typing import TypeVar

@@ -188,8 +188,7 @@ class _Edit:
         if seen.inherited:
             declared = attrs.evolve(declared, inherited=seen.inherited)
         decision.declared = declared.ignoring_changes_from(seen.inputs)
-        edits, decision.changes = decision.changes, []
-        decision.changes = driver.compare(decision, seen)
+        edits, decision.changes = decision.changes, driver.compare(decision, seen)
         if recorded and not is_remains and not seen.unowned and ownership.is_recorded(recorded, seen):
             self._update(recorded, seen, is_edited=bool(edits))
             return

@@ -8,9 +8,9 @@ from typing import Any, Self
 import attrs
 
 from truing.kube import Json
+from truing.kube.managers import OWNER
 from truing_provider.lifecycle.declaration import Declaration, Owner, Recorded
 
-OWNER = "truing.dev/owner"
 TOKEN = "truing.dev/token"
 RELEASABLE = "truing.dev/releasable"
 

@@ -73,9 +73,9 @@ class Sets:
 
     async def check(self, declared: Declaration, old_inputs: Json, *, plans: bool) -> list[str]:
         """What is wrong with the members. `plans`: the set is new, so their creation is decided too."""
-        earlier = members_of(declared.with_inputs(old_inputs)).all()
+        members, earlier = members_of(declared), members_of(declared.with_inputs(old_inputs)).all()
         # An old record that is left from a failed run cannot know of the protections since, so its consent has lapsed.
-        self._claims.settle(declared, self._terms(blank := members_of(declared).member(""), blank, consents=False))
+        self._claims.settle(declared, self._terms(blank := members.member(""), blank, consents=False))
 
         async def check_member(name: str, member: Declaration) -> None:
             member, problems = self._things.validate(member, earlier.get(name, member).inputs if old_inputs else {})
@@ -87,7 +87,7 @@ class Sets:
             elif plans:
                 await self._things.plan(member, None)
 
-        return summary((await self._for_each(declared, members_of(declared).all(), check_member))[1].values())
+        return summary((await self._for_each(declared, members.all(), check_member))[1].values())
 
     async def plan(self, declared: Declaration, recorded: Recorded, *, judging: bool) -> Plan:
         """Raises if a member's change is refused. Unless `judging`, as in a refresh, it only compares with state."""
@@ -102,7 +102,8 @@ class Sets:
             if things.journal and judging:
                 things.journal.note(declared, attrs.evolve(finding_of(own.changes, declared), operation=own.operation))
             return Plan(own)
-        wanted, held = new.all(), members_of(old).unfold(recorded)
+        earlier = members_of(old)
+        wanted, held = new.all(), earlier.unfold(recorded)
         new.changes(old, {})
         if judging:
             await self._refuse_other_place(wanted, held)
@@ -122,13 +123,11 @@ class Sets:
             return decision
 
         decisions = _unless_failed(*await self._for_each(declared, wanted, plan_member))
-        leaving = {}
+        leaving, set_had_consent = {}, earlier.member("").allows_data_loss
         for name in held.keys() - wanted.keys():
             was, now = held[name].declared, new.member(name)
             # What the set gave it must still hold. What its own entry said cannot be taken back by removing that.
-            consents = was.allows_data_loss and (
-                now.allows_data_loss or not members_of(old).member("").allows_data_loss
-            )
+            consents = was.allows_data_loss and (now.allows_data_loss or not set_had_consent)
             leaving[name] = was, self._terms(was, now, consents=consents)
             decisions[name] = Decision(declared=was, recorded=held[name], operation=Operation.DELETE)
         own.changes = new.changes(old, decisions)
@@ -143,8 +142,7 @@ class Sets:
     async def _plan_leaving(self, plan: Plan, held: dict[str, Recorded]) -> None:
         things, declared, recorded = self._things, plan.decision.declared, plan.decision.recorded
         assert recorded
-        for name in (recorded.members or {}).get("consented", ()):
-            left = members_of(declared).member(name)
+        for left in map(members_of(declared).member, (recorded.members or {}).get("consented", ())):
             self._claims.settle(left, self._terms(left, left, consents=True))
         others = None if declared.program.others is None else set(declared.program.others)
 

@@ -15,13 +15,13 @@ import attrs
 from truing.brokers.topic_spec import problems_of
 from truing.kinds import RivvenTopic, resource_of
 from truing.kube import Json
+from truing.kube.managers import OWNER
 
 TOPICS = resource_of(RivvenTopic)
 FINALIZER = "rivven.hupe1980.github.io/topic-finalizer"
 CLAIMED = "Claimed"
 PROTECTED = "Protected"
 ADOPTION_REQUIRED = "AdoptionRequired"
-OWNER = "truing.dev/owner"
 ADOPT = "truing.dev/adopt"
 MAY_DELETE = "truing.dev/may-delete"
 
@@ -89,11 +89,6 @@ def _made_by_upstream(topic: Json) -> bool:
 def claimed_cluster(topic: Json) -> ClusterKey | None:
     claim = claim_of(topic)
     return claim.cluster if claim else None
-
-
-def claimed_brokers(topic: Json) -> tuple[str, ...]:
-    claim = claim_of(topic)
-    return claim.brokers if claim else ()
 
 
 def cluster_of(topic: Json) -> ClusterKey:

@@ -14,6 +14,7 @@ from truing.kube import discovery, watching, wire
 from truing.kube.connection import Connection
 from truing.kube.discovery import Catalog
 from truing.kube.errors import Gone, KubeError, NotFound
+from truing.kube.managers import DEFAULT_MANAGER
 from truing.kube.pacing import RateLimit
 from truing.kube.resource import Json, Resource
 from truing.kube.selectors import Selector
@@ -22,7 +23,6 @@ from truing.kube.transport import Transport
 from truing.kube.watching import WatchEvent
 
 PAGE_SIZE = 500
-DEFAULT_MANAGER = "truing-client"  # not the Pulumi provider's, whose fields an apply under its name would remove
 
 _SELECTED_NAMESPACE = re.compile(r"(?:^|(?<!\\),)metadata\.namespace==?([a-z0-9-]+)(?:,|$)")
 

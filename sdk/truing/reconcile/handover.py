@@ -4,11 +4,8 @@ import json
 from typing import Any
 
 from truing.kube import Json
+from truing.kube.managers import OWNER, PROVIDER_MANAGER
 from truing.reconcile.objects import CONTROLLER_LABEL
-
-# The Pulumi provider's manager, under which the controllers of release 0.1.0 wrote too.
-SHARED_MANAGER = "truing"
-_DECLARED_BY_PULUMI = "truing.dev/owner"
 
 
 def handed_over(live: Json, manifest: Json, shared: str, manager: str, subresource: str | None) -> list[Json] | None:
@@ -16,7 +13,7 @@ def handed_over(live: Json, manifest: Json, shared: str, manager: str, subresour
 
     An entry holds what its last apply had, whoever made that. It counts as ours if we still apply one of its fields.
     """
-    if shared == SHARED_MANAGER and _DECLARED_BY_PULUMI in (live["metadata"].get("annotations") or {}):
+    if shared == PROVIDER_MANAGER and OWNER in (live["metadata"].get("annotations") or {}):
         return None
     entries = live["metadata"].get("managedFields", ())
     applies = {

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from truing.kube import Client, Conflict, Forbidden, Json, NotFound, Resource
-from truing.kube.client import DEFAULT_MANAGER
-from truing.reconcile.handover import SHARED_MANAGER, handed_over
+from truing.kube.managers import DEFAULT_MANAGER, PROVIDER_MANAGER
+from truing.reconcile.handover import handed_over
 from truing.reconcile.objects import Key
 
 _LONGEST = 128  # the API server's limit
@@ -45,7 +45,7 @@ class ControllerClient(Client):
 
     def __init__(self, client: Client, operator: str, controller: str) -> None:
         vars(self).update(vars(client))
-        self._shared = SHARED_MANAGER if client.field_manager == DEFAULT_MANAGER else client.field_manager
+        self._shared = PROVIDER_MANAGER if client.field_manager == DEFAULT_MANAGER else client.field_manager
         self.field_manager = _fitted(f"{operator}/{controller}")
         self._settled: dict[tuple[Resource, Key, str | None], None] = {}
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from truing.kinds.changes import Change
 from truing.kube import Client, Json
-from truing_provider.drivers.objects.cluster import FIELD_MANAGER
+from truing.kube.managers import PROVIDER_MANAGER
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.property_paths import value_at
 
@@ -48,7 +48,12 @@ def _must_take_spec(declared: Declaration, live: Json, changes: list[Change]) ->
 
 def _spec_taken(live: Json) -> list[Json]:
     """The object's `managedFields`, with the whole spec ours and nobody else's."""
-    ours = {"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"}
+    ours = {
+        "manager": PROVIDER_MANAGER,
+        "operation": "Apply",
+        "apiVersion": live["apiVersion"],
+        "fieldsType": "FieldsV1",
+    }
     others = []
     for entry in live["metadata"].get("managedFields", ()):
         if _is_ours(entry):
@@ -59,7 +64,7 @@ def _spec_taken(live: Json) -> list[Json]:
 
 
 def _is_ours(entry: Json) -> bool:
-    return (entry.get("manager"), entry.get("operation"), entry.get("subresource")) == (FIELD_MANAGER, "Apply", None)
+    return (entry.get("manager"), entry.get("operation"), entry.get("subresource")) == (PROVIDER_MANAGER, "Apply", None)
 
 
 def _field_set(value: Any) -> Json:

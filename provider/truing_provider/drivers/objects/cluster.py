@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from truing.kube import Client, Connection, Forbidden, Json, Resource
 from truing.kube.builtin import NAMESPACES
+from truing.kube.managers import PROVIDER_MANAGER
 from truing_provider.drivers.objects.watch import LiveObjects
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.driver import WrongPlace
 
 T = TypeVar("T")
 
-FIELD_MANAGER = "truing"
 KUBECONFIG_OVERRIDE = "TRUING_KUBECONFIG"
 
 # Past this many reads in one collection, listing and watching it is cheaper than asking for each object.
@@ -29,7 +29,7 @@ _CONNECTIONS = 32
 
 class Cluster:
     def __init__(self, connection: Connection) -> None:
-        self.client = Client(connection, field_manager=FIELD_MANAGER, max_connections=_CONNECTIONS)
+        self.client = Client(connection, field_manager=PROVIDER_MANAGER, max_connections=_CONNECTIONS)
         self.turn = asyncio.Semaphore(_CONNECTIONS)  # a write that waits here can still be called off
         self.server = connection.server
         self.namespace = connection.namespace

@@ -27,6 +27,7 @@ from truing.kube import (
     Unauthorized,
     Unreachable,
 )
+from truing.kube.managers import OWNER
 from truing_provider.drivers.objects import applying, waiting
 from truing_provider.drivers.objects.cluster import KUBECONFIG_OVERRIDE, Cluster, Clusters
 from truing_provider.drivers.objects.served_schema import pruned, without_foreign_defaults
@@ -44,7 +45,7 @@ from truing_provider.lifecycle.driver import (
     Stale,
     WrongPlace,
 )
-from truing_provider.lifecycle.ownership import OWNER, RELEASABLE, TOKEN, Mark, Observed
+from truing_provider.lifecycle.ownership import RELEASABLE, TOKEN, Mark, Observed
 
 INSTALL_CRDS = "`truing crds | kubectl apply --server-side -f -`"
 _KINDS = {kind.__name__: resource_of(kind) for kind in KINDS}

@@ -142,16 +142,14 @@ class Pipeline:
             raise PluginError("a pipeline must be attached to its controller before a preview")
         main, results = self._controllers[0], {}
 
-        async def rehearse(obj: Any, ctx: Context) -> None:
+        async def preview_one(obj: Any, ctx: Context) -> None:
             results[ctx.key] = await self.run(ctx, derived(obj), dry_run=True)
 
         options: Json = {"name": main.name, "labels": main.labels, "fields": main.fields, "owns": main.owns}
-        rehearsal = Controller(main.kind, rehearse, conditions=False, **options)
+        dry_run = Controller(main.kind, preview_one, conditions=False, **options)
         name = operator_name(operator, client, main.reconcile)
         async with self.started():
-            outcomes = await Operator(
-                rehearsal, name=name, client=client, namespaces=namespaces, events=False
-            ).run_once()
+            outcomes = await Operator(dry_run, name=name, client=client, namespaces=namespaces, events=False).run_once()
         return {
             key: outcome if isinstance(outcome, Failed | Stalled) else results[key]
             for key, outcome in outcomes[main.name].items()
