@@ -7,7 +7,7 @@ import pytest
 
 from tests.kafka.token_server import TokenServer
 from truing.testing.certificates import CertificateAuthority
-from truing.testing.kafka import KafkaCluster, missing_for_kafka
+from truing.testing.kafka import KafkaCluster
 from truing.testing.waiting import eventually
 
 ON_ONE_WORKER = pytest.mark.xdist_group("kafka")
@@ -28,8 +28,6 @@ _KAFKA, _CLOSED = pytest.StashKey(), pytest.StashKey()
 
 def shared_kafka(config):
     if _KAFKA not in config.stash:
-        if problem := missing_for_kafka():
-            pytest.skip(problem)
         authority = CertificateAuthority()
         cluster = KafkaCluster(2, tls=authority.server_tls(mutual=True), settings=_SETTINGS)
         config.add_cleanup(cluster.stop)
@@ -41,8 +39,6 @@ def shared_kafka(config):
 def closed_kafka(config):
     """Three brokers on two racks, which deny by default and also take tokens. Its user `admin` is a super user."""
     if _CLOSED not in config.stash:
-        if problem := missing_for_kafka():
-            pytest.skip(problem)
         tokens = TokenServer()
         config.add_cleanup(tokens.close)
         settings = {

@@ -1,7 +1,6 @@
 """Users by the real Pulumi CLI, on three real brokers that deny by default, and judged by real clients."""
 
 import contextlib
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from tests.docs_code import blocks
 from tests.kafka.shared import ON_ONE_WORKER, unique
 from tests.provider.pulumi_project import FRONTS, Project
+from truing.testing.java import Maven, java
 from truing.testing.kafka_jars import VERSION, kafka_jars
 from truing.testing.waiting import eventually
 
@@ -32,14 +32,14 @@ def client_properties(closed, user):
 
 @contextlib.contextmanager
 def streams_application(closed, folder, source, sink):
-    fetch = ["mvn", "--batch-mode", "--quiet", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"]
+    fetch = ["org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"]
     fetch += [f"-Dartifact=org.apache.kafka:kafka-streams:{VERSION}", f"-DoutputDirectory={folder}"]
-    subprocess.run(fetch, cwd=folder, check=True)
+    Maven().run(*fetch, cwd=folder)
     settings = ["application.id=billing-app", "processing.guarantee=exactly_once_v2", f"state.dir={folder}"]
     (file := folder / "streams.properties").write_text("\n".join([client_properties(closed, "billing"), *settings]))
-    java = ["java", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-    java += ["-cp", f"{kafka_jars()}/*:{folder}/*", Path(__file__).with_name("Counting.java"), file, source, sink]
-    with subprocess.Popen(java, stdin=subprocess.PIPE) as process:
+    argv = [java(compiler=True), "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+    argv += ["-cp", f"{kafka_jars()}/*:{folder}/*", Path(__file__).with_name("Counting.java"), file, source, sink]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE) as process:
         yield process
     assert process.returncode == 0
 
@@ -52,7 +52,6 @@ def error_of(work):
     return raised.value.args[0].name()
 
 
-@pytest.mark.skipif(not (shutil.which("mvn") and shutil.which("javac")), reason="it needs Maven and a JDK")
 def test_one_up_of_the_manuals_program_lets_a_service_work_and_do_nothing_else(closed, project_on, name, tmp_path):
     from confluent_kafka import Consumer, Producer
     from confluent_kafka.admin import AdminClient, NewTopic

@@ -8,7 +8,6 @@ import pytest
 
 from tests.docs_code import ROOT, blocks
 from truing.testing import Sandbox, SandboxError
-from truing.testing.kafka import KafkaCluster, missing_for_kafka
 
 PROBE = """
 import asyncio, os
@@ -26,7 +25,6 @@ asyncio.run(main())
 """
 
 
-@pytest.mark.skipif(bool(missing_for_kafka()), reason=str(missing_for_kafka()))
 @pytest.mark.server
 def test_the_example_imports_the_sandboxs_kafka_unchanged_and_none_is_left_afterwards():
     example = ROOT / "examples" / "kafka-import" / "run.sh"
@@ -51,13 +49,6 @@ def test_a_sandbox_without_kafka_hides_the_users_own(sandbox, monkeypatch):
     assert (sandbox.kafka, "TRUING_KAFKA" in sandbox.env) == (None, False)
 
 
-def test_what_is_missing_or_out_of_range_is_named(monkeypatch, tmp_path):
+def test_too_many_brokers_are_refused():
     with pytest.raises(SandboxError, match="0 to 9 Kafka brokers, not 10"):
         Sandbox(kafka=10)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with pytest.raises(SandboxError, match="no `java` on PATH"):
-        KafkaCluster().start()
-    (tmp_path / "java").touch(0o755)
-    with pytest.raises(SandboxError, match="no `mvn` on PATH"):
-        KafkaCluster().start()

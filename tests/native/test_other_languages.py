@@ -1,13 +1,11 @@
 """SDKs from Pulumi's own generators. The pinned CLI has those for Python and Java, and a language host for Python."""
 
 import shutil
-import subprocess
 from importlib import metadata
-
-import pytest
 
 from codegen.files import ROOT
 from tests.provider.objects import live
+from truing.testing.java import Maven
 from truing.testing.programs import program
 
 EXAMPLES = ROOT / "examples/other-languages"
@@ -40,11 +38,9 @@ def test_the_generated_python_sdk_drives_the_plugin(project, sandbox, namespace)
     assert sandbox.kubectl("get", "rivventopics", "-n", namespace, "-o", "name") == ""
 
 
-@pytest.mark.skipif(not (shutil.which("mvn") and shutil.which("javac")), reason="it needs Maven and a JDK")
 def test_the_java_example_compiles_against_the_generated_sdk(project):
     generate(project, "java")
     for name in ("App.java", "pom.xml"):
         shutil.copy(EXAMPLES / "java" / name, project.folder)
-    result = subprocess.run(["mvn", "--batch-mode", "--quiet", "compile"], cwd=project.folder, capture_output=True)
-    assert result.returncode == 0, result.stdout.decode()[-4000:]
+    Maven(compiler=True).run("compile", cwd=project.folder)
     assert (project.folder / "target/classes/App.class").exists()

@@ -10,7 +10,6 @@ from tests.stored_formats.record import FRONTS, RELEASES
 from tests.stored_formats.restoring import filled_in, restore
 from tests.stored_formats.scene import Scene
 from truing.testing import Sandbox
-from truing.testing.kafka import missing_for_kafka
 from truing.testing.waiting import eventually
 
 # What the programs keep with `retain_on_delete`, and with `delete_on_remove=False`.
@@ -31,8 +30,6 @@ def kept(request):
 def scene(kept, tmp_path):
     program = (kept / "program.txt").read_text()
     has_kafka = "TRUING_KAFKA" in program
-    if has_kafka and (problem := missing_for_kafka()):
-        pytest.skip(problem)
     with Sandbox(kafka=int(has_kafka)) as running:
         yield Scene(running, tmp_path, program)
 

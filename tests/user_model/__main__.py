@@ -12,7 +12,6 @@ import click
 
 from tests.user_model.sequence import RUNS, Sequence
 from tests.user_model.servers import running_servers
-from truing.testing.kafka import missing_for_kafka
 from truing.testing.rivvend import find_rivvend
 
 
@@ -31,8 +30,6 @@ def _seeds(_context, _option, text):
 @click.option("--minutes", default=math.inf, help="Start no sequence after this long.")
 @click.option("--verbose", is_flag=True, help="Print the steps of sequences that pass, too.")
 def main(seeds, workers, runs, minutes, verbose):
-    if problem := missing_for_kafka():
-        raise click.ClickException(problem)
     began, played = time.monotonic(), []
 
     def play(seed):

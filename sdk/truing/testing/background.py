@@ -19,6 +19,7 @@ from truing.errors import TruingError
 from truing.testing.environment import Environment
 from truing.testing.errors import SandboxError
 from truing.testing.foreground import exit_on_signals
+from truing.testing.java import java
 from truing.testing.kafka_jars import kafka_jars
 from truing.testing.programs import programs, supported_platform
 from truing.testing.sandbox import PROGRAMS, Sandbox
@@ -33,6 +34,7 @@ def up(*, kafka: int, **options: object) -> list[str]:
     """Starts the background sandbox, and when it is ready returns why any controller does not run."""
     programs(*PROGRAMS)  # here, where the progress bar is seen
     if kafka > 0:
+        java()
         kafka_jars()
     options["kafka"] = kafka
     log = _state_directory() / "log"

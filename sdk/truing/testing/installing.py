@@ -137,6 +137,13 @@ def _in_event_loop() -> bool:
 def _unpack(package: Package, archive: Path, destination: Path) -> None:
     unpacked = archive.with_name(package.name)
     extract(archive, unpacked)
+    if package.home:
+        (unpacked / package.home).rename(destination / package.name)
     for name in package.programs:
-        with (unpacked / "bin" / name).rename(destination / name).open("rb") as file:
+        if package.home:
+            (destination / name).symlink_to(Path(package.name, "bin", name))
+        else:
+            (unpacked / "bin" / name).rename(destination / name)
+    for path in filter(Path.is_file, destination.rglob("*")):
+        with path.open("rb") as file:
             os.fsync(file.fileno())  # or a power cut could leave an empty program that counts as installed

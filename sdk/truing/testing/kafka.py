@@ -5,18 +5,18 @@ import contextlib
 import functools
 import re
 import secrets
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
 from truing.testing.certificates import ServerTls
 from truing.testing.errors import SandboxError
-from truing.testing.kafka_jars import MAX_KAFKA_BROKERS, kafka_jars, missing_for_kafka
+from truing.testing.java import java
+from truing.testing.kafka_jars import MAX_KAFKA_BROKERS, kafka_jars
 from truing.testing.ports import HOST, port_for
 from truing.testing.supervisor import Process, Supervisor
 
-__all__ = ["USERS", "KafkaCluster", "missing_for_kafka"]
+__all__ = ["USERS", "KafkaCluster"]
 
 USERS = {"alice": "alice-secret", "bob": "bob-secret"}
 
@@ -101,15 +101,15 @@ class KafkaCluster:
         """Returns once every broker serves. If it fails, nothing is left running."""
         if self._supervisor:
             return
-        class_path = kafka_jars() / "*"
+        launcher, class_path = java(), kafka_jars() / "*"
         self._supervisor = supervisor = Supervisor()
         # Native libraries are unpacked into the temporary folder, and a killed JVM would leave them there.
-        java = [str(shutil.which("java")), *_JVM_OPTIONS, f"-Djava.io.tmpdir={supervisor.directory}"]
-        java += ["-cp", str(class_path), f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={self._jwks_url or ''}"]
+        jvm = [str(launcher), *_JVM_OPTIONS, f"-Djava.io.tmpdir={supervisor.directory}"]
+        jvm += ["-cp", str(class_path), f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={self._jwks_url or ''}"]
         try:
             files = {node: self._prepare(node, supervisor.directory) for node in self._ports}
-            self._format(supervisor, java, files[1])
-            self._commands = {node: [*java, "kafka.Kafka", str(file)] for node, file in files.items()}
+            self._format(supervisor, jvm, files[1])
+            self._commands = {node: [*jvm, "kafka.Kafka", str(file)] for node, file in files.items()}
             for node in files:
                 self._serve(supervisor, node)
             self._await_started()
@@ -205,16 +205,13 @@ class KafkaCluster:
             settings["listener.name.ssl.ssl.client.auth"] = "required"
         return settings
 
-    def _format(self, supervisor: Supervisor, java: list[str], file: Path) -> None:
-        argv = [*java, "kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}", f"--config={file}"]
+    def _format(self, supervisor: Supervisor, jvm: list[str], file: Path) -> None:
+        argv = [*jvm, "kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}", f"--config={file}"]
         for name, password in self._users.items():
             argv += [f"--add-scram={mechanism}=[name={name},password={password}]" for mechanism in _SCRAM]
         process = supervisor.serve("kafka-format", argv, {})
-        if not process.wait():
-            return
-        if "UnsupportedClassVersionError" in (output := process.last_output(30)):
-            raise SandboxError("Kafka needs Java 17 or later, and the `java` on PATH is older")
-        raise SandboxError(f"Kafka could not format its storage. Its last output:\n{output}")
+        if process.wait():
+            raise SandboxError(f"Kafka could not format its storage. Its last output:\n{process.last_output(30)}")
 
     def _await_started(self) -> None:
         for node, process in self._processes.items():  # The controller comes first, and the others wait for it.

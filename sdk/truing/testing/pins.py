@@ -1,7 +1,7 @@
 """The exact conda-forge builds that the sandbox runs.
 
-Their programs need no library but the system's C library, so none of the packages that they declare as dependencies is
-installed.
+None of the packages that they declare as dependencies is installed. Their programs need only the system's C library,
+and Java, which opens no window here, also its C++ library and zlib.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,10 @@ CHANNEL = "conda-forge"
 
 @dataclass(frozen=True)
 class Package:
-    """One archive, and the files that are taken from its `bin` folder."""
+    """One archive, and the files that are taken from its `bin` folder.
+
+    Programs that cannot run alone have a `home`: the folder in the archive that holds their `bin`, and is kept whole.
+    """
 
     name: str
     version: str
@@ -20,6 +23,7 @@ class Package:
     size: int
     programs: tuple[str, ...]
     suffix: str = ".conda"
+    home: str | None = None
 
     @property
     def file_name(self) -> str:
@@ -123,6 +127,28 @@ BUNDLES: dict[str, tuple[Bundle, ...]] = {
                 sha256="cc3c56f4561c7ca362adb860708c3b686ff3ecaa31d70242cd59a77dd6c820ec",
                 size=36_689_689,
                 programs=("gitea",),
+            ),
+        ),
+        (
+            Package(
+                name="openjdk",
+                version="17.0.18",
+                build="ha668962_0",
+                sha256="0462c2a4ada21b2428410d8a27cb125b0bbeb29cccc07e69f66ba41587f88ee9",
+                size=174_029_080,
+                programs=("java",),
+                home="lib/jvm",
+            ),
+        ),
+        (
+            Package(
+                name="maven",
+                version="3.9.16",
+                build="ha770c72_0",
+                sha256="47251ad1bf1dd44ecc72f088ef12423af355eea717f92236708608b5809b3c61",
+                size=8_980_240,
+                programs=("mvn",),
+                home="opt/maven",
             ),
         ),
     ),

@@ -16,7 +16,7 @@ from tests.faults.campaign.playing import play_all, servers, totals
 from tests.faults.campaign.schedule import schedule
 from truing.errors import TruingError
 from truing.testing import Sandbox
-from truing.testing.kafka import KafkaCluster, missing_for_kafka
+from truing.testing.kafka import KafkaCluster
 from truing.testing.rivvend import find_rivvend
 
 
@@ -37,8 +37,8 @@ def main(first, stand_in, pulumi, at_once, replayed, cli, no_kafka, minutes):
     began = time.monotonic()
     with contextlib.ExitStack() as stack:
         sandbox, kafka = stack.enter_context(Sandbox(brokers=2, operator=False)), None
-        if problem := ("--no-kafka" if no_kafka else missing_for_kafka()):
-            print(f"Rivven takes Kafka's share: {problem}")
+        if no_kafka:
+            print("Rivven takes Kafka's share: --no-kafka")
         elif any(schedule(seed).kafka for each in seeds for seed in each):
             kafka = stack.enter_context(KafkaCluster(2)).addresses()
         gc.freeze()
