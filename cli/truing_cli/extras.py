@@ -7,7 +7,7 @@ import sys
 from truing.errors import TruingError
 
 _OF_OPERATOR = ("bcrypt", "cryptography", "prometheus_client", "pyrage")
-MODULES = {"operator": _OF_OPERATOR, "sandbox": (*_OF_OPERATOR, "rattler", "trustme")}
+MODULES = {"operator": _OF_OPERATOR, "sandbox": (*_OF_OPERATOR, "javaproperties", "kafka", "rattler", "trustme")}
 
 
 def missing(extra: str) -> TruingError:

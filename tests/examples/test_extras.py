@@ -12,7 +12,7 @@ from truing_cli import extras
 WITHOUT_EXTRAS = """
 import sys
 from truing_cli import extras, main
-sys.modules.update(dict.fromkeys([*extras.MODULES["sandbox"], "kafka"]))
+sys.modules.update(dict.fromkeys(extras.MODULES["sandbox"]))
 main.main()
 """
 
@@ -47,7 +47,7 @@ def test_the_base_commands_need_no_extra(arguments):
 
 def test_the_modules_that_are_looked_for_are_those_of_the_extras():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
-    names = {re.match(r"[\w-]+", each)[0] for each in declared["operator"] + declared["sandbox"]}
+    names = {re.match(r"[\w-]+", each)[0] for each in declared["kafka"] + declared["operator"] + declared["sandbox"]}
     distributions = packages_distributions()
     found = {distributions[module][0].replace("_", "-") for module in extras.MODULES["sandbox"]}
     assert found == names - {"pulumi-truing", "yarl"}  # aiohttp brings yarl

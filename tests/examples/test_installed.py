@@ -1,11 +1,11 @@
 """The package as a user gets it: built, and installed outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-import textwrap
 import zipfile
 from pathlib import Path
 
@@ -53,13 +53,22 @@ def test_the_installed_wheel_runs_the_demo(wheel, tmp_path):
         environment / "bin" / "truing", "demo", cwd=tmp_path, env=os.environ | {"PATH": path, "COLUMNS": "120"}
     )
     for observed in (
-        "orders: published a message, and read back 'hello, orders'",
+        "billing read 30 of them",
+        "Kafka answered TOPIC_AUTHORIZATION_FAILED",
+        "Not yet read by billing (66)",
+        "error: Truing: BrokerTopic 'orders': config.retention_ms would go from",
+        "Resources: + 4 created",
+        "read back 'hello'",
+        "- partitions: 3 + partitions: 6",
         "partitions would go from 6 to 2",
-        "The brokers list 0 topics",
-        "-  partitions: 3",
-        "+  partitions: 6",
+        "The brokers now list 0 topics",
     ):
-        assert observed in printed
-    [report] = blocks("README.md", "text")
-    assert textwrap.indent(report, "  ") in printed
+        assert observed in words(printed)
+    assert words(blocks("README.md", "text")[0]) in words(printed)
     assert "$PATH" not in printed
+    assert len(printed.splitlines()) <= 100
+
+
+def words(text):
+    """Wherever the lines break, and whenever the last message was written."""
+    return re.sub(r"[\d-]{10} [\d:]{8} UTC", "TIME", " ".join(text.split()))
