@@ -57,6 +57,7 @@ def _runs(dispatchers: Sequence[Dispatcher]) -> Iterator[Metric]:
 
     runs = counter("controller_runtime_reconcile", "Runs, by result.", "controller", "result")
     errors = counter("controller_runtime_reconcile_errors", "Runs that failed.")
+    reasons = counter("truing_reconcile_errors", "Runs that failed or stalled.", "controller", "outcome", "reason")
     stalls = counter("controller_runtime_terminal_reconcile_errors", "Runs that stalled.")
     timeouts = counter("controller_runtime_reconcile_timeouts", "Runs that took too long.")
     slowed = counter("truing_reconcile_self_triggered", "Runs delayed for triggering themselves.")
@@ -70,6 +71,8 @@ def _runs(dispatchers: Sequence[Dispatcher]) -> Iterator[Metric]:
         runs.add_metric([name, "error"], counted.failed + counted.stalled)
         runs.add_metric([name, "requeue_after"], counted.requeued)
         errors.add_metric([name], counted.failed + counted.stalled)
+        for cause, count in counted.errors.items():
+            reasons.add_metric([name, *cause], count)
         stalls.add_metric([name], counted.stalled)
         timeouts.add_metric([name], counted.timed_out)
         slowed.add_metric([name], counted.slowed)
@@ -81,7 +84,7 @@ def _runs(dispatchers: Sequence[Dispatcher]) -> Iterator[Metric]:
         ):
             buckets = list(zip(_BOUNDS, itertools.accumulate(durations.counts), strict=True))
             family.add_metric(labels, buckets, durations.total)
-    yield from (runs, errors, stalls, timeouts, slowed, retries, run_seconds, work_seconds, queue_seconds)
+    yield from (runs, errors, reasons, stalls, timeouts, slowed, retries, run_seconds, work_seconds, queue_seconds)
 
 
 def _queues(dispatchers: Sequence[Dispatcher]) -> Iterator[Metric]:
