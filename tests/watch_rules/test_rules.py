@@ -23,6 +23,12 @@ def runs(world, controller):
     return sum(each.value for each in samples if each.name == total and each.labels["controller"] == controller)
 
 
+def rules_rest(world):
+    value, labels = world.operator.registry.get_sample_value, {"controller": "watchrule"}
+    waiting = value("workqueue_depth", labels | {"name": "watchrule"})
+    return waiting == value("controller_runtime_active_workers", labels) == 0
+
+
 async def test_each_link_is_ready_without_the_later_ones_and_a_ready_rule_is_mirrored(world, origin):
     await world.config_map("app", a="1")
     done = {"Ready": "True/Succeeded", "Reconciling": False, "Stalled": False}
@@ -131,18 +137,36 @@ async def test_a_revoked_grant_stops_the_stream_also_across_a_restart_and_a_new_
     await world.holds("before", "after", "marker", "second-marker")
 
 
+async def test_each_rule_of_a_deleted_target_stalls_in_one_run_and_goes_on_when_it_is_back(world):
+    await world.chain()
+    names = [None, "second", "third"]
+    for name in names:
+        await world.rule(name=name)
+        await world.until(WatchRule, name, Ready=True)
+    await async_eventually(lambda: rules_rest(world))
+
+    def stalls():
+        labels = {"controller": "watchrule", "outcome": "Stalled", "reason": "GitTargetNotFound"}
+        return world.operator.registry.get_sample_value("truing_reconcile_errors_total", labels) or 0
+
+    before = stalls()
+    await world.delete(GitTarget)
+    for name in names:
+        await world.stalls(WatchRule, "GitTargetNotFound", name)
+    await async_eventually(lambda: rules_rest(world))
+    assert stalls() - before == len(names)
+    await world.target()
+    for name in names:
+        await world.until(WatchRule, name, Ready=True)
+
+
 async def test_a_change_wakes_only_the_rules_that_it_affects_and_a_settled_rule_rests(world, kube):
     await world.chain()
     for number in range(6):
         await world.rule(name=f"rule-{number}")
     for number in range(6):
         await world.until(WatchRule, f"rule-{number}", Ready=True)
-    await async_eventually(
-        lambda: (
-            world.operator.registry.get_sample_value("controller_runtime_active_workers", {"controller": "watchrule"})
-            == 0
-        )
-    )
+    await async_eventually(lambda: rules_rest(world))
     before = runs(world, "watchrule")
     await kube.patch(NAMESPACES, world.namespace, {"metadata": {"labels": {"a": "b"}}})
     await world.patch(KubeProvider, allowedGitTargets=[ALL | {"sourceNamespaces": [world.namespace]}])

@@ -24,9 +24,10 @@ class Rules:
         where = target_of(rule)
         if not all(where):
             return unevaluated(rule, Stalled("GitDestinationInvalid", "gitTargetRef names no GitTarget"))
-        target = await ctx.get(GitTarget, where.name, namespace=where.namespace, when=_never)
         if report := self._targets.report(where, rule, ctx):
             return report  # also of a target that is gone, until its streams are too
+        # Read only now: a rule with a report is told of its target's end, and the deletion would wake it once more.
+        target = await ctx.get(GitTarget, where.name, namespace=where.namespace, when=_never)
         if target is None or target.metadata.deletion_timestamp:
             return unevaluated(rule, Stalled("GitTargetNotFound", f"the GitTarget {where} does not exist"))
         return unevaluated(rule, Progressing("Progressing", f"waiting for the GitTarget {where} to plan the rule"))
