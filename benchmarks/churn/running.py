@@ -21,6 +21,7 @@ MINUTES = 30
 _SAMPLES = 30 * WINDOWS
 _SCRAPE_INTERVAL = 30
 _LONGEST_WAIT, _LONGEST_LAG = 30, 60
+_ORPHANED = ("watchrule", "Stalled", "GitTargetNotFound")
 
 Schedule = list[tuple[float, Callable[[], Awaitable[object]]]]
 """Each change, with the seconds between two of its kind."""
@@ -62,13 +63,14 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
             lag = time.monotonic() - ended
             for load in (topics, rules):
                 await load.verify()
-            peak, failed = operator.usage().peak_megabytes, operator.runs("error")
+            peak, runs, errors = operator.usage().peak_megabytes, operator.runs(), operator.errors()
             waits = {bound: count - earlier[bound] for bound, count in operator.topic_waits().items()}
     longest_wait = min(bound for bound, count in waits.items() if count == waits[math.inf])
     planned = sum(math.ceil(seconds / interval) for interval, _ in schedule)
+    causes = "".join(f"\n- {', '.join(cause)}: {count:,}" for cause, count in errors.most_common())
     return Report(
         f"{made:,} changes to {topics.title} on {brokers()}, and {rules.title}; "
-        f"peak {peak:.0f} MB, {failed} runs failed or stalled",
+        f"peak {peak:.0f} MB, {errors.total():,} of {runs:,} runs failed or stalled{causes}",
         ("Until minute", "Median MB", "Most MB", "Median descriptors", "Most disk MB", "Cores"),
         [
             (
@@ -87,6 +89,9 @@ async def _measure(sandbox: Sandbox, scale: float, seconds: float) -> Report:
             # Else an operator could stall, stay flat, and catch up at the end.
             Target("After warm-up, no topic waited longer for a worker, s", longest_wait, at_most=_LONGEST_WAIT),
             Target("Seconds from the last change until Git and all statuses agree", lag, at_most=_LONGEST_LAG),
+            # The load deletes a target before its rules, and each of those must say so, once.
+            Target("Stalls of rules whose target was deleted", errors[_ORPHANED], at_most=rules.orphaned),
+            Target("Other runs that failed or stalled", errors.total() - errors[_ORPHANED], at_most=0),
         ],
     )
 

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 import urllib.request
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -52,10 +53,16 @@ class OperatorProcess(Measured):
         with _DIRECT.open(f"http://{self._address}{path}", timeout=60) as answer:
             return str(answer.read().decode())
 
-    def runs(self, result: str = r"\w+") -> int:
+    def runs(self) -> int:
         """How many reconciles have ended since its start. This costs it a scrape."""
-        pattern = rf'^controller_runtime_reconcile_total{{.*result="{result}"}} (.+)'
+        pattern = r"^controller_runtime_reconcile_total{.*} (.+)"
         return int(sum(map(float, re.findall(pattern, self.fetch("/metrics"), re.MULTILINE))))
+
+    def errors(self) -> Counter[tuple[str, ...]]:
+        """How many of those failed or stalled, by controller, outcome and reason."""
+        pattern = r'^truing_reconcile_errors_total{controller="(.+)",outcome="(.+)",reason="(.+)"} (.+)'
+        found = re.findall(pattern, self.fetch("/metrics"), re.MULTILINE)
+        return Counter({tuple(cause): int(float(count)) for *cause, count in found})
 
     def topic_waits(self) -> dict[float, float]:
         """For each bound in seconds, how many runs of topics have waited no longer than that for a worker."""

@@ -40,6 +40,8 @@ class RuleLoad:
         self._client, self._each, self._origin = client, each, sandbox.directory / f"{namespace}.git"
         self._sources = [_Source(f"{namespace}-{number}", number % targets) for number in range(rules)]
         self._targets = [""] * targets
+        self.orphaned = 0
+        """How many rules have outlived their target for a moment."""
         self._branches = [f"branch-{number}" for number in range(min(branches, targets))]
         self._numbers, self._random = itertools.count(), random.Random(0)
 
@@ -84,6 +86,7 @@ class RuleLoad:
         await self._delete(GitTarget, self._targets[slot])
         await self._add_target(slot)
         for source in self._sources[slot :: len(self._targets)]:
+            self.orphaned += 1
             await self._delete(WatchRule, source.rule)
             await self._add_rule(source)
 
