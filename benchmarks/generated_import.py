@@ -1,4 +1,7 @@
-"""What importing a generated package costs a program, against importing `pulumi`. It needs Strimzi's Kafka CRD."""
+"""What importing a generated package costs a program, against importing `pulumi`. It needs Strimzi's Kafka CRD.
+
+Each figure is the median of 11 processes, with compiled bytecode.
+"""
 
 import compileall
 import json

@@ -1,4 +1,8 @@
-"""A report on an estate of Kafka topics, users and ACLs, and on ten times that: its requests, CPU and memory."""
+"""A report on an estate of Kafka topics, users and ACLs, and on ten times that: its requests, CPU and memory.
+
+`truing preview` runs on the native front, with five shorter retentions and five users that lose a topic. One user is
+applied by `up`, and the others are copies of it. A proxy counts the requests to the one broker.
+"""
 
 import asyncio
 import collections

@@ -1,4 +1,8 @@
-"""The Git mirror: its first snapshot against kubectl and Git by hand, and one change in a small and a large folder."""
+"""The Git mirror: its first snapshot against kubectl and Git by hand, and one change in a small and a large folder.
+
+The remote is `file://`, and all files are in one directory, which is the worst case for Git. The snapshot is timed
+once, until the rule is Ready. One change is the median of 25, from the write until the remote has it.
+"""
 
 import asyncio
 import statistics

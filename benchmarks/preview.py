@@ -1,4 +1,8 @@
-"""`truing preview` beside `pulumi preview`: on 1,000 topics of which 10 have changed, and on ten stacks."""
+"""`truing preview` beside `pulumi preview`: on 1,000 topics of which 10 have changed, and on ten stacks.
+
+The commands take turns as whole processes, on the file backend and a stand-in broker, and each must list the changes.
+The figure is a ratio of median wall times, so it needs an idle machine.
+"""
 
 import json
 import resource

@@ -1,4 +1,8 @@
-"""`truing restore` against `kubectl apply` of the same folder, and against itself at ten times the size."""
+"""`truing restore` against `kubectl apply` of the same folder, and against itself at ten times the size.
+
+The folder has equally many ConfigMaps, Services, ServiceAccounts and Deployments, and no Secret, which kubectl could
+not decrypt. The figures are medians of three runs in turn, but the large size runs once.
+"""
 
 import asyncio
 import statistics

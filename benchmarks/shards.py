@@ -1,4 +1,8 @@
-"""How the CPU and memory that a load costs one operator divide among three replicas with a shard each."""
+"""How the CPU and memory that a load costs one operator divide among three replicas with a shard each.
+
+The load comes once each replica holds its shard, so no handover is counted. Branches are placed by a hash of an address
+that is new in each run, so their shares vary.
+"""
 
 import asyncio
 import contextlib

@@ -1,4 +1,8 @@
-"""The topic controller takes topics to Ready on three brokers, beside an operator that only writes status."""
+"""The topic controller takes topics to Ready on three brokers, beside an operator that only writes status.
+
+Both figures include start-up, Events, logs and a Lease. The controller then rests through one resync, while the API
+server counts its writes.
+"""
 
 import sys
 import time

@@ -1,4 +1,8 @@
-"""An operator that adds a finalizer and writes status, on this SDK, on controller-runtime and on kopf."""
+"""An operator that adds a finalizer and writes status, on this SDK, on controller-runtime and on kopf.
+
+This SDK and controller-runtime both have 16 workers and a Lease, serve no metrics, and make two writes an object. The
+figures are medians of five runs in turn, from the start of each process. It needs Go.
+"""
 
 import compileall
 import importlib.metadata

@@ -1,4 +1,7 @@
-"""What a step whose plugin does nothing costs, against a bare grpc.aio round trip of the same request."""
+"""What a step whose plugin does nothing costs, against a bare grpc.aio round trip of the same request.
+
+Both call another Python process over a Unix socket, in turns. Each figure is the median of 5,000 calls.
+"""
 
 import asyncio
 import statistics

@@ -1,4 +1,7 @@
-"""Watch events per CPU second: the same stream of ConfigMaps, read in five ways."""
+"""Watch events per CPU second: the same stream of ConfigMaps, read in five ways.
+
+Each reader takes 5,000 objects from one watch, in a process of its own. The figure is the best of 12 rounds.
+"""
 
 import sys
 

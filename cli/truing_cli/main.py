@@ -37,4 +37,4 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pulumi-truing")
 def main() -> None:
-    """Broker topics and watch rules, declared in Pulumi and kept true."""
+    """Kafka topics, their users and Kubernetes objects in Pulumi, with a report of what each change does to data."""

@@ -120,7 +120,9 @@ def fail_on_option(command: Command) -> Command:
         "--fail-on",
         type=click.Choice(list(_FAIL_ON)),
         multiple=True,
-        help="Exit with 2 if the report has any such entry. Repeatable.",
+        help="Exit with 2 if the report has any such entry. `data-loss` and `caution` include worse risks. `unread` "
+        "drops messages that a group has yet to read, and `access-loss` takes a principal's right; both are also met "
+        "where the report could not tell. `write` is any change but an adoption as it is, or a forget. Repeatable.",
     )(command)
 
 

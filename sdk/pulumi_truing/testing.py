@@ -24,6 +24,10 @@ class Mocks(pulumi.runtime.Mocks):
 
     What the provider would refuse raises a `pulumi.RunError` with the provider's message. All else is created, in
     memory, and is ready at once.
+
+    `others` are your own mocks, for other providers. No server is asked, so a reference may name what does not exist.
+    On Kafka an omitted count is 1, and an omitted setting None. Transformations run, but the engine's transforms do
+    not.
     """
 
     def __init__(self, others: pulumi.runtime.Mocks | None = None, *, namespace: str = "default") -> None:

@@ -27,7 +27,11 @@ _ACCESS_OPTIONS = ("tls", "ca", "cert", "key", "username", "mechanism", "client_
 @click.option("--only", type=click.Choice(["kubernetes", "brokers"]), help="Declare just one of the two sides.")
 @click.option("--prefix", "prefixes", metavar="TEXT", multiple=True, help="Only names that start so. Repeatable.")
 @click.option("--set", "as_set", is_flag=True, help="Declare the broker topics as a TopicSet.")
-@click.option("--passwords", is_flag=True, help="Declare Kafka users' passwords too, read from the stack's config.")
+@click.option(
+    "--passwords",
+    is_flag=True,
+    help="Declare users' passwords too, read from the stack's config. Set the current ones, or `up` changes them.",
+)
 @click.option("--cluster", metavar="NAME", help="Of files: the provider alias, or strimzi.io/cluster label, to take.")
 @click.option(
     "--package",

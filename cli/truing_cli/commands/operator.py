@@ -55,9 +55,19 @@ def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
 @_seconds("--lease-duration", help="How long a silent replica keeps its work.  [default: 15]")
 @click.option("--metrics-address", metavar="[HOST]:PORT", help="Serve /metrics, /healthz and /readyz there.")
 @click.option("--no-events", is_flag=True, help="Write no Events.")
-@click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
 @click.option(
-    "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
+    "--log-format",
+    type=click.Choice(["json", "text"]),
+    default="json",
+    show_default=True,
+    help="The form of the logs on standard error.",
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    show_default=True,
+    help="The least level that is logged.",
 )
 @_seconds("--topic-resync", "resync", help="How often a topic is compared with its brokers.  [default: 120]")
 @_seconds("--topic-retry", "retry", help="The wait after an error, or for a cluster.  [default: 30]")
@@ -71,12 +81,14 @@ def _seconds(*flags: str, help: str) -> Callable[[Any], Any]:
 @click.option("--allow-http-credentials", is_flag=True, help="Send Git credentials over plain HTTP.")
 @click.option("--default-known-hosts", type=click.File("rb"), help="For GitProviders that name none.")
 @click.option("--work-folder", type=click.Path(file_okay=False, path_type=Path), help="Where repositories are cloned.")
-@_seconds("--settle-quiet", help="How long a target's rules must be quiet before they take effect.")
-@_seconds("--push-interval", help="The least time between two pushes to a branch.")
-@_seconds("--fetch-interval", help="How often an idle branch looks for others' commits.")
-@_seconds("--discovery-interval", help="How often a source cluster's types are read again.")
-@_seconds("--git-retry", "retry_interval", help="The longest wait before a failed watch-rule step is repeated.")
-@_seconds("--git-timeout", help="How long one Git command may take.")
+@_seconds("--settle-quiet", help="How long a target's rules must be quiet before they take effect.  [default: 2]")
+@_seconds("--push-interval", help="The least time between two pushes to a branch.  [default: 5]")
+@_seconds("--fetch-interval", help="How often an idle branch looks for others' commits.  [default: 60]")
+@_seconds("--discovery-interval", help="How often a source cluster's types are read again.  [default: 30]")
+@_seconds(
+    "--git-retry", "retry_interval", help="The longest wait before a failed watch-rule step is repeated.  [default: 10]"
+)
+@_seconds("--git-timeout", help="How long one Git command may take.  [default: 120]")
 @click.option(
     "--brake-percent",
     type=click.IntRange(0, 100),

@@ -1,1 +1,1 @@
-"""Applies a mirrored folder of a Git clone to a cluster. See docs/restore.md."""
+"""Applies a mirrored folder of a Git clone to a cluster. See docs/tasks/restore.md."""

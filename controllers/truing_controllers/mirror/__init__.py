@@ -1,1 +1,1 @@
-"""Keeps folders of a Git branch equal to collections of objects. It knows nothing of rules. See docs/mirror.md."""
+"""Keeps folders of a Git branch equal to collections of objects. It knows nothing of rules."""

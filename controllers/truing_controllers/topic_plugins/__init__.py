@@ -1,4 +1,4 @@
-"""The plugins that come with the topic controller. See docs/plugins.md."""
+"""The plugins that come with the topic controller. See docs/tasks/plugins.md."""
 
 from truing.kinds import RivvenTopic, resource_of
 from truing.kube import Json

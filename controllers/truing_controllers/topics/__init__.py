@@ -1,4 +1,4 @@
-"""The controller that turns RivvenTopics into topics on brokers. See docs/topic-controller.md."""
+"""The controller that turns RivvenTopics into topics on brokers. See docs/design/topic-controller.md."""
 
 from truing_controllers.topics.controller import PERMISSIONS, Settings, TopicController
 

@@ -1,4 +1,10 @@
-"""Previews, drift checks and guarded updates of any Automation API stack, as typed plans."""
+"""Previews, drift checks and guarded updates of any Automation API stack, as typed plans.
+
+Options such as `target` and `refresh` mean what they do in Pulumi's `Stack.up`, but `refresh` is on by default.
+`allow_data_loss` takes the names of topics, or True for all, and replaces `TRUING_ALLOW_DATA_LOSS` for that call. The
+callbacks run on other threads. No function changes the stack's workspace or the environment, so threads can work on
+different stacks at once.
+"""
 
 from pulumi_truing.automation import many
 from pulumi_truing.automation._drift import drift

@@ -26,6 +26,8 @@ class Progress(enum.StrEnum):
 
 
 class Cause(enum.StrEnum):
+    """Why something failed. What is NOT_READY is in the stack, and the next `up` tries it again."""
+
     REFUSED = "refused"  # by one of Truing's guards
     NOT_READY = "not-ready"  # it is in the stack, and is not known to work; the next `up` tries again
     NOT_APPROVED = "not-approved"

@@ -93,6 +93,7 @@ class Plan:
 
     @property
     def complete(self) -> bool:
+        """Whether the engine finished and all of its events arrived."""
         return not self.errors
 
     @property

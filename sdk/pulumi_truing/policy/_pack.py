@@ -74,7 +74,10 @@ class _Scope(typing.TypedDict, total=False):
 
 
 def rule(**scope: Unpack[_Scope]) -> Callable[[Callable[[S], Problems]], CustomRule]:
-    """Makes a rule of a function, whose parameter's annotation says what it is about: `Topic`, `User` or `Resource`."""
+    """Makes a rule of a function, whose parameter's annotation says what it is about: `Topic`, `User` or `Resource`.
+
+    It returns or yields a sentence for each thing that is wrong. A rule that raises counts as broken.
+    """
 
     def decorate(function: Callable[[S], Problems]) -> CustomRule:
         parameters = list(inspect.signature(function).parameters)

@@ -1,4 +1,8 @@
-"""Topics on message brokers: one client protocol, and one plan function (`truing.brokers.planning`)."""
+"""Topics on message brokers: one client protocol, and one plan function (`truing.brokers.planning`).
+
+A Rivven broker has its own topics, so list every broker, and never a load balancer. A client sends each at most 4,000
+requests a second. A request may have 10 MiB, a reply 16 MiB, and a cluster 1,000 brokers.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -24,6 +24,9 @@ def endpoints(cluster: Json) -> list[str]:
 
     A request touches only the broker that receives it, so neither a Service in front of several replicas nor a list
     of the ready ones will do: a topic would be made, counted or deleted on some brokers only.
+
+    They come from `status.brokerEndpoints`, or else `status.endpoints.client`, or else the names of the Pods behind the
+    cluster's headless Service.
     """
     status = cluster.get("status") or {}
     replicas = replica_addresses(cluster)

@@ -1,4 +1,12 @@
-"""Models of Kubernetes kinds. Each is described once; validation, diffs, JSON and CRDs follow from that."""
+"""Models of Kubernetes kinds. Each is described once; validation, diffs, JSON and CRDs follow from that.
+
+A field is snake_case in Python and camelCase in JSON. It may be a `str`, `int`, `float`, `bool`, `Literal`, `Enum`,
+`int | str`, `Any`, `datetime`, `timedelta`, `bytes`, `Quantity` or another model; a list, tuple or dict of those; or
+any of them `| None`. A model cannot contain itself.
+
+`truing.kinds.builtin` has Kubernetes 1.34's workloads, Services, ConfigMaps, Secrets, volumes and RBAC as models, under
+Kubernetes' own names. Fields that a newer cluster has are not read.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -109,6 +109,9 @@ def field(
 
     The API server stores a default unless it is None, empty or a record, or `stored` is false; those only apply.
     Of several costs, the first that picks an edit counts. `refers_to` names the kind that a reference points at.
+
+    The API server refuses a change of an `immutable` field, and Pulumi replaces the object for it. A `secret` one is
+    left out of the instance's `repr`. The other keywords are those of `Constraints`.
     """
     if factory is tuple or default == ():
         default = _OmittedList()

@@ -52,6 +52,9 @@ class Cost:
 
     A map with a cost that has a `key` is judged key by key: `when` is given that key's values, and the costs without a
     `key` are for the keys that none names.
+
+    `when` may be your own function of an `Edit`. The provider then imports your model to call it, and where it cannot,
+    assumes that the cost applies.
     """
 
     risk: Risk
@@ -66,10 +69,12 @@ def worst_of(costs: Iterable[Cost]) -> Risk:
 
 
 def raised(edit: Edit) -> bool:
+    """Picks the edits of a `Cost` that raise the value."""
     return bool(edit.new > edit.old)
 
 
 def lowered(edit: Edit) -> bool:
+    """Picks the edits of a `Cost` that lower the value, or take an entry from a list or a map."""
     return bool(edit.new < edit.old)
 
 

@@ -1,4 +1,13 @@
-"""An async Kubernetes client for objects of any kind, as plain JSON. See docs/kubernetes-client.md."""
+"""An async Kubernetes client for objects of any kind, as plain JSON.
+
+It sends through libcurl, which costs the least CPU. On Windows, or with `transport=OfficialTransport(connection)` from
+`truing.kube.official_transport`, it sends through the official client. A transport of your own has one method, `async
+send(request: Request) -> Response`, and raises OSError when a connection fails.
+
+It follows `Retry-After` up to 10 times, and repeats a refused or broken connection 3 times. It repeats a create or a
+JSON patch only if that was certainly not carried out, and never a timeout. It follows no redirect. A watch event may
+have 64 MiB, and an answer 512 MiB.
+"""
 
 from typing import TYPE_CHECKING
 

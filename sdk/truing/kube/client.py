@@ -43,6 +43,9 @@ class Client:
     that is passed in stays the caller's to close.
 
     For one object, no namespace means the connection's. For a list, it means all namespaces.
+
+    Two programs that apply to one object as the same `field_manager` remove each other's fields, so give yours its own.
+    The name `truing` is the Pulumi provider's.
     """
 
     def __init__(

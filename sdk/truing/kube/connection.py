@@ -49,7 +49,11 @@ class Connection:
     def load(
         cls, kubeconfig: str | Path | Sequence[str | Path] | None = None, *, context: str | None = None
     ) -> "Connection":
-        """From a path, a list of paths, or YAML or JSON text; by default $KUBECONFIG, ~/.kube/config or the Pod."""
+        """From a path, a list of paths, or YAML or JSON text; by default $KUBECONFIG, ~/.kube/config or the Pod.
+
+        Credentials are read again when their file changes, and once after a 401. Exec plugins are supported. An `oidc`
+        token is not refreshed, an encrypted key is refused, and an `http://` server gets credentials only on loopback.
+        """
         if isinstance(kubeconfig, str) and _is_text(kubeconfig):
             return _connection(select([parse(kubeconfig, "the given kubeconfig", Path.cwd())], context))
         if listed := _paths(kubeconfig or os.environ.get("KUBECONFIG", "")):
@@ -72,7 +76,10 @@ class Connection:
         allow_exec: bool = False,
         allow_insecure_tls: bool = False,
     ) -> "Connection":
-        """From text that someone else wrote, which may not run a program, read a file or turn TLS checks off."""
+        """From text that someone else wrote, which may not run a program, read a file or turn TLS checks off.
+
+        It does not restrict which server or proxy the text names.
+        """
         where = "the kubeconfig"
         if len(kubeconfig) > MAX_UNTRUSTED_BYTES:
             raise KubeconfigError(f"{where} is larger than {MAX_UNTRUSTED_BYTES >> 20} MiB")

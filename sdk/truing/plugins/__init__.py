@@ -1,4 +1,4 @@
-"""Write a plugin, which extends a reconciler from its own process. See docs/plugins.md."""
+"""Write a plugin, which extends a reconciler from its own process."""
 
 from truing.plugins.errors import InvalidConfig, PluginError, ReadFailed
 from truing.plugins.plugin import Plugin

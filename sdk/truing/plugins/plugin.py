@@ -13,6 +13,8 @@ class Plugin(Generic[C]):
     """Subclass `Plugin[Config]`, where Config is a model (see `truing.kinds.model`) or `Json`, and `serve` the class.
 
     One instance serves all objects, concurrently, and may be replaced at any time. An exception fails one object.
+
+    Calls share one event loop, so do not block it.
     """
 
     template_values: ClassVar[tuple[str, ...]] = ()

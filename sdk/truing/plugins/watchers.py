@@ -44,6 +44,8 @@ class Part:
 
 @attrs.frozen
 class ObjectStatus:
+    """What a status callback reports on one object."""
+
     conditions: Sequence[Condition] = ()
     properties: Mapping[str, str] = attrs.Factory(dict)
     parts: Sequence[Part] = ()
@@ -63,7 +65,11 @@ class OwnerWatcher(Generic[C]):
         return self._read_config(self._request.config)
 
     def watch_primary(self, kind: Kind, callback: Callback, /, **arguments: Any) -> None:
-        """Calls `callback(obj, events, watcher, **arguments)` for each object of the kind that the owner owns."""
+        """Calls `callback(obj, events, watcher, **arguments)` for each object of the kind that the owner owns.
+
+        The callback must be a method of the plugin, since the host keeps the watches across restarts. It gets the
+        latest 100 Events.
+        """
         self._reply.primaries.add(kind=kind_message(kind), callback=_named(self._plugin, callback, arguments))
 
 
@@ -74,12 +80,14 @@ class ObjectWatcher:
         self._plugin, self._reply = plugin, pb.ObserveReply()
 
     def watch_secondary_by_name(self, kind: Kind, name: str, callback: Callback, /, **arguments: Any) -> None:
+        """Also watches that object, in this one's namespace. The keyword `arguments` must be JSON."""
         if not name:
             raise PluginError("a secondary's name cannot be empty")
         named = _named(self._plugin, callback, arguments)
         self._reply.secondaries.add(kind=kind_message(kind), name=name, callback=named)
 
     def watch_secondary_by_labels(self, kind: Kind, labels: Labels, callback: Callback, /, **arguments: Any) -> None:
+        """Also watches the objects with these labels, in this one's namespace."""
         if not (selector := str(selector_for(labels))):
             raise PluginError("a secondary's label selector cannot be empty")
         named = _named(self._plugin, callback, arguments)

@@ -1,15 +1,19 @@
-"""Write Kubernetes controllers as plain async functions. See docs/tutorial.md and docs/reconcile.md.
+"""Write Kubernetes controllers as plain async functions.
 
-Each layer imports only those below it, and its `__init__` says what is in it:
-
-    deploying/     the CRDs, roles and Deployment that an operator needs
-    operator       one process, with its `options` and `tuning`
-    monitoring/    logs, probes and metrics   webhooks/   admission and conversion
-    controllers/   when each object runs
-    runs/          what a run can read and write
-    caching/       objects in memory          election/   which replica works
-    queue, outcomes, predicates, conditions, permissions, objects, backoff, errors
+Wherever a kind is taken, give a model class, whose objects are frozen instances, or a `truing.kube.Resource`, whose
+objects are plain mappings. A reconciler returns an `Outcome`: `Ready`, `Progressing`, `Stalled` or `Failed`. Its
+reason is one CamelCase word, and its `requeue_after` asks for another run after that many seconds.
 """
+
+# Each layer imports only those below it, and its `__init__` says what is in it:
+#
+#     deploying/     the CRDs, roles and Deployment that an operator needs
+#     operator       one process, with its `options` and `tuning`
+#     monitoring/    logs, probes and metrics   webhooks/   admission and conversion
+#     controllers/   when each object runs
+#     runs/          what a run can read and write
+#     caching/       objects in memory          election/   which replica works
+#     queue, outcomes, predicates, conditions, permissions, objects, backoff, errors
 
 import importlib.util
 

@@ -17,6 +17,7 @@ class Backoff:
 
     @classmethod
     def fixed(cls, seconds: float) -> "Backoff":
+        """The same delay after every failure."""
         return cls(seconds, seconds)
 
     def delay(self, failures: int) -> float:

@@ -43,7 +43,14 @@ class Operator:
 
     Every replica keeps its caches warm and serves the `webhooks`. Controllers and `services`, which are async functions
     of the operator, run only while it leads, as every replica of a sharded one does. If a service raises, the operator
-    stops. `permissions` and `kinds` matter only to its manifests. docs/reconcile.md describes each option.
+    stops.
+
+    - `name` starts its field managers. `permissions` and `kinds` add rights and CRDs to its manifests.
+    - `namespaces` limits it to those, so that a Role in each is enough. A `client` that you pass stays yours to close.
+    - `address` is the `host:port` of `/healthz`, `/readyz` and `/metrics`, and `port` then gives the port in use.
+    - `shutdown_grace` is how long runs may go on after a stop. `watch_timeout` limits each watch, and `watch_linger` is
+      how long one outlives its last reader. `/healthz` fails once a watch has failed for `unhealthy_after`. All are in
+      seconds.
     """
 
     def __init__(

@@ -15,14 +15,17 @@ def generation_changed(old: Json, new: Json) -> bool:
 
 
 def labels_changed(old: Json, new: Json) -> bool:
+    """A predicate for edits of the labels."""
     return bool(old["metadata"].get("labels") != new["metadata"].get("labels"))
 
 
 def annotations_changed(old: Json, new: Json) -> bool:
+    """A predicate for edits of the annotations."""
     return bool(old["metadata"].get("annotations") != new["metadata"].get("annotations"))
 
 
 def any_of(*predicates: Predicate) -> Predicate:
+    """A predicate for the edits that any of these picks."""
     return lambda old, new: any(predicate(old, new) for predicate in predicates)
 
 

@@ -176,7 +176,7 @@ class _Player:
         return "green"
 
     def _note_interruption(self, step, *, killed):
-        """Notes the topics that may now be in no state, by the two limits that docs/faults.md names."""
+        """Notes the topics that may now be in no state, by the two limits that this package's docstring names."""
         outsider, declared = self._outsider, {each.name for each in step.topics}
         changing_hands = {name for name, holders in self._holders.items() if len(holders) > 1}
         if killed:

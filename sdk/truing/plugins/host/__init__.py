@@ -1,4 +1,4 @@
-"""Give a controller steps, which plugins carry out in their own processes. See docs/plugins.md."""
+"""Give a controller steps, which plugins carry out in their own processes."""
 
 from truing.plugins.host.limits import Limits
 from truing.plugins.host.pipeline import Pipeline, Result

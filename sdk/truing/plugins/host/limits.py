@@ -8,7 +8,12 @@ from truing.reconcile.errors import require_positive
 
 @attrs.frozen(kw_only=True)
 class Limits:
-    """In seconds. docs/plugins.md describes each."""
+    """What the host allows a plugin, in seconds.
+
+    `start_timeout` runs until the end of `initialize`, and `call_timeout` is for an entry without its own. A plugin
+    must answer a ping every `ping_interval`. `restart_backoff` starts anew after a life of `stable_after`. An object's
+    status callback is called at most once in `observe_interval`.
+    """
 
     start_timeout: float = 30.0
     call_timeout: float = 10.0

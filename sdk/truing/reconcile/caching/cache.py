@@ -69,9 +69,11 @@ class CacheView(Generic[T]):
         return None if entry is None else entry.read(self._kind)
 
     def list(self, *, namespace: str | None = None, labels: Labels = None) -> builtins.list[T]:
+        """The matching objects. They are the cache's own, so do not edit them."""
         return read_all(self._informer.store.select(namespace, selector_for(labels)), self._kind)
 
     def lookup(self, index: Index[U], value: Hashable) -> builtins.list[U]:
+        """The objects that `index` files under `value`."""
         return read_all(self._informer.store.lookup(index, [value]), index.kind)
 
     def subscribe(self, listener: Callable[[T | None, T | None], object]) -> Callable[[], None]:

@@ -73,7 +73,23 @@ class _Options(TypedDict, Generic[T], total=False):
 class Controller(Generic[T]):
     """Calls `reconcile(obj, ctx)` for each object of a kind: at the start, and when it or what it read changes.
 
-    One object never has two runs at once. docs/reconcile.md describes each option.
+    - `name` names it in logs, metrics, Events and its field manager. The default is the kind in lower case.
+    - `labels` and `fields` select its objects. `when(old, new)` picks the edits of an object that wake it.
+    - `owns` lists the kinds of its children, and `watches` takes a `Watch` for each other kind that wakes it.
+    - `cleanup(obj, ctx)` runs when an object is being deleted, under the `finalizer`, by default `<group>/<name>`.
+    - `gone(key)` is for state in memory. It runs after an object has been deleted or has left the selectors.
+    - `concurrency` is the number of runs at once, by default 16. `group_by(obj)` names a group, such as a backend, that
+      gets at most `group_concurrency` of them.
+    - `timeout` cancels a run, by default after 120 s. `backoff` delays it after a failure, and `resync` repeats it
+      after that many seconds.
+    - `conditions` says whether outcomes are written as conditions. Pass True for a `Resource`. `summarize(outcome)`
+      returns more status fields, such as a phase.
+    - `observe(key, outcome, seconds)` is called after each run, and `condition_metric` renames the condition gauge.
+    - `shard_by(obj, ctx)` returns the text by which an object is placed on a replica. It must also succeed during a
+      deletion. `released(key)` runs when the object leaves this replica, and `follow(obj, ctx)` runs on the other
+      replicas in place of `reconcile`. Neither `shard_by` nor `follow` can write.
+
+    `cleanup`, `gone`, `shard_by`, `released` and `follow` are async functions.
     """
 
     @overload

@@ -51,6 +51,7 @@ class Context:
 
     @property
     def key(self) -> Key:
+        """The object's namespace and name."""
         return self._writer.key
 
     @property
@@ -66,6 +67,7 @@ class Context:
 
     @property
     def log(self) -> "logging.LoggerAdapter[logging.Logger]":
+        """A logger whose records name the controller and the object, and leave out its secret values."""
         return _ObjectLog(self._writer.latest, {"controller": self._controller, "object": str(self.key)})
 
     @overload
@@ -215,6 +217,7 @@ class Context:
         self._report.set_condition(_own(type), status, reason, message)
 
     def remove_condition(self, type: str) -> None:
+        """Takes a condition out of the status."""
         self._report.conditions[_own(type)] = None
 
     async def write_status(self) -> None:

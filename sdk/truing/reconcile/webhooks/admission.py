@@ -152,6 +152,10 @@ class Defaulting(AdmissionWebhook):
 
     Only what the function changed is written, so fields that the model lacks stay. It may be called twice for one
     request, and must then change nothing more.
+
+    `operations` are CREATE and UPDATE by default, and `labels` selects objects. With `required=False`, a request passes
+    while the webhook is down. `timeout` is 10 s by default, and at most 30. `name` tells two webhooks of one kind
+    apart.
     """
 
     purpose, _possible = "default", ("CREATE", "UPDATE")
@@ -177,6 +181,8 @@ class Validating(AdmissionWebhook):
     """Calls `function(obj, request)` on what would be stored, or is about to be deleted. It refuses by raising Denied.
 
     The model's rules that have no CEL are checked first.
+
+    It takes the options of `Defaulting`, and DELETE among its `operations`.
     """
 
     purpose, _possible = "validate", ("CREATE", "UPDATE", "DELETE")

@@ -15,6 +15,12 @@ T = TypeVar("T")
 
 
 class Fault(enum.Enum):
+    """What can happen to a request or a watch event.
+
+    A lost request has no effect, and a lost reply follows one that had. Half of the writes that get a server error have
+    taken effect. CONFLICT, GONE and THROTTLED are the statuses 409, 410 and 429.
+    """
+
     LOST_REQUEST = "lost request"
     LOST_REPLY = "lost reply"
     DELAY = "delay"

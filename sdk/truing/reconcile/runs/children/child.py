@@ -34,6 +34,8 @@ class Child:
 
     `object` is the server's answer, or what was deleted, or for one that is `gone` what was asked for. `outcome` is
     what its status says: Ready, Progressing, or Stalled if it has failed.
+
+    `action` is created, updated, unchanged, replacing, gone or deleted.
     """
 
     resource: Resource
@@ -44,6 +46,7 @@ class Child:
 
     @property
     def ready(self) -> bool:
+        """Whether its outcome is Ready."""
         return isinstance(self.outcome, Ready)
 
 
