@@ -33,4 +33,5 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          TRUING_KAFKA_PROPERTIES: ${{ secrets.APPLY_KAFKA }}
         run: truing up -C infra --all --comment gitea --reviewed

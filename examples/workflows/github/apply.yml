@@ -17,7 +17,7 @@ concurrency:
 jobs:
   apply:
     runs-on: ubuntu-latest
-    environment: production # it holds APPLY_KUBECONFIG, and admits only the branch main
+    environment: production # it holds APPLY_KAFKA and APPLY_KUBECONFIG, and admits only the branch main
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
@@ -39,4 +39,5 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          TRUING_KAFKA_PROPERTIES: ${{ secrets.APPLY_KAFKA }}
         run: truing up -C infra --all --comment github --reviewed

@@ -32,4 +32,5 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          TRUING_KAFKA_PROPERTIES: ${{ secrets.READ_ONLY_KAFKA }}
         run: truing drift -C infra --all --comment github --fail-on change

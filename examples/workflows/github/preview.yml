@@ -1,4 +1,4 @@
-# Save as .github/workflows/preview.yml. It expects Pulumi projects below infra/; docs/workflows.md has the set-up.
+# Save as .github/workflows/preview.yml. It expects Pulumi projects below infra/; docs/tasks/pull-requests.md has the set-up.
 name: Preview
 
 # With no filter on paths, since a required check that does not run blocks the merge.
@@ -38,4 +38,5 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          TRUING_KAFKA_PROPERTIES: ${{ secrets.READ_ONLY_KAFKA }}
         run: truing preview -C infra --all --comment github

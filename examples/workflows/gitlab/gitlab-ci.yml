@@ -1,5 +1,5 @@
 # Save as .gitlab-ci.yml, and add a nightly pipeline schedule. It expects Pulumi projects below infra/, and the CI/CD
-# variables that docs/workflows.md lists.
+# variables that docs/tasks/pull-requests.md lists.
 .truing:
   image:
     name: pulumi/pulumi-python-3.12
@@ -25,7 +25,7 @@ apply:
   environment: production
   resource_group: truing-apply
   script:
-    - export KUBECONFIG="$APPLY_KUBECONFIG"
+    - export KUBECONFIG="$APPLY_KUBECONFIG" TRUING_KAFKA_PROPERTIES="$APPLY_KAFKA"
     - truing up -C infra --all --comment gitlab --reviewed
 
 drift:
