@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from codegen import python_sdk, reference
+from codegen import kafka_reference, python_sdk, resource_reference
 from truing.kinds import KINDS, resource_of
 from truing.kinds.definitions import crds_yaml
 from truing_controllers import manifests
@@ -11,7 +11,8 @@ from truing_provider.package_schema import package_schema_text
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "Generated from the models by `python -m codegen`. Do not edit."
-_WHOLLY_GENERATED = ("deploy/crds/*.yaml", "docs/reference/*.md", "sdk/pulumi_truing/_generated/*.py")
+PAGE_NOTICE = "<!-- Generated from the source by `python -m codegen`. Do not edit. -->"
+_WHOLLY_GENERATED = ("deploy/crds/*.yaml", "docs/reference/*/*.md", "sdk/pulumi_truing/_generated/*.py")
 
 
 def generated() -> dict[str, str]:
@@ -21,10 +22,13 @@ def generated() -> dict[str, str]:
 
 def from_sdk() -> dict[str, str]:
     """These import `pulumi_truing`, which may fail while its own generated files are stale."""
+    from codegen import command_reference, python_reference
     from pulumi_truing.automation import Plan, Report
 
     schemas = {"docs/report.schema.json": Plan.json_schema(), "docs/stacks-report.schema.json": Report.json_schema()}
-    return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
+    pages = {f"python/{name}": text for name, text in python_reference.pages().items()}
+    pages["commands.md"] = command_reference.commands_page()
+    return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()} | _in_reference(pages)
 
 
 def from_models() -> dict[str, str]:
@@ -33,16 +37,22 @@ def from_models() -> dict[str, str]:
         files[f"deploy/crds/{resource_of(kind).plural}.yaml"] = f"# {NOTICE}\n{crds_yaml([kind])}"
     for name, objects in (("operator", manifests.manifests()), ("optional/mirror-rbac", manifests.mirror_grant())):
         files[f"deploy/{name}.yaml"] = f"# {NOTICE.replace(' from the models', '')}\n{manifests.as_yaml(objects)}"
-    for name, text in reference.pages().items():
-        files[f"docs/reference/{name}"] = f"<!-- {NOTICE} -->\n\n{text}"
+    pages = {f"resources/{name}": text for name, text in resource_reference.pages().items()}
+    files |= _in_reference(pages | {"kafka-settings.md": kafka_reference.settings_page()})
     for name, text in python_sdk.modules().items():
         files[f"sdk/pulumi_truing/{name}"] = python_sdk.formatted(f"# {NOTICE}\n{text}", ROOT)
     return files
 
 
+def _in_reference(pages: dict[str, str]) -> dict[str, str]:
+    return {f"docs/reference/{name}": f"{PAGE_NOTICE}\n\n{text}" for name, text in pages.items()}
+
+
 def stale(files: dict[str, str], root: Path = ROOT) -> list[str]:
     """The paths that are missing, differ, or are left over from a kind that has gone."""
     found = {path.relative_to(root).as_posix() for pattern in _WHOLLY_GENERATED for path in root.glob(pattern)}
+    folders = {Path(name).parent for name in files}  # the others are written in a later pass
+    found = {name for name in found if Path(name).parent in folders}
     differing = {name for name, text in files.items() if _text_of(root / name) != text}
     return sorted(differing | (found - files.keys()))
 

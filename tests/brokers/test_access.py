@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.docs_code import blocks
+from tests.docs_code import example_code
 from truing.brokers import Auth, BrokerAccess, BrokerUnreachable, InvalidAccess, Tls, connect
 from truing.brokers.locating import CLIENT_SECRET, access_for, endpoints
 from truing.brokers.tls import client_context
@@ -113,7 +113,7 @@ async def test_a_secret_that_cannot_be_used_is_an_error(name, data, words):
         await access_for(cluster(secret=name), secret_with(data))
 
 
-def test_the_example_in_the_docs_runs_and_leaks_nothing():
-    (example,) = blocks("docs/brokers.md", "python")
+def test_the_example_runs_and_leaks_nothing():
+    example = example_code("sdk/broker_client.py")
     result = subprocess.run([sys.executable, "-W", "error", "-c", example], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("12 1\n", "")

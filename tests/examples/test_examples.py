@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.docs_code import ROOT, blocks
+from tests.docs_code import ROOT, blocks, example_code
 from tests.importing.importer import topic
 from tests.provider.pulumi_project import Project
 from truing.kinds import crd, from_json
@@ -47,10 +47,9 @@ def test_the_shop_example(operated, tmp_path):
     eventually(lambda: operated.brokers[0].topics == {})
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/resources.md"])
-def test_the_program_in_a_page_is_applied(operated, tmp_path, page):
+def test_the_program_in_the_page_on_rivven_is_applied(operated, tmp_path):
     project = Project(operated, tmp_path / "page", "default")
-    (project.folder / "__main__.py").write_text(blocks(page, "python")[0])
+    (project.folder / "__main__.py").write_text(blocks("docs/tasks/rivven.md", "python")[0])
     project.up()
     orders = json.loads(operated.kubectl("get", "rivventopic", "orders", "-o", "json"))
     assert (orders["spec"]["partitions"], "audit" in operated.brokers[0].topics) == (12, True)
@@ -62,7 +61,7 @@ def test_a_folder_moves_into_a_stack_as_the_manual_says(operated, tmp_path):
     (folder := tmp_path / "k8s" / "topics").mkdir(parents=True)
     (folder / "ledger.yaml").write_text(json.dumps(topic("ledger", "default", partitions=2)))
     operated.kubectl("apply", "--recursive", "-f", str(folder.parent))
-    printed = operated.run("bash", "-ec", blocks("docs/import.md", "sh")[1], cwd=tmp_path).stdout
+    printed = operated.run("bash", "-ec", blocks("docs/tasks/import.md", "sh")[1], cwd=tmp_path).stdout
     assert "Safe: 1 change\nStack infra/prod: 1 to adopt" in printed
     assert "Applied: 1 change\nStack infra/prod: 1 adopted" in printed
     assert printed.endswith("No changes\nStack infra/prod: 1 unchanged\n")
@@ -72,8 +71,8 @@ def test_a_folder_moves_into_a_stack_as_the_manual_says(operated, tmp_path):
     eventually(lambda: operated.brokers[0].topics == {})
 
 
-def test_the_kind_in_the_page_on_models_is_served_and_enforced(operated):
-    exec("".join(blocks("docs/models.md", "python")), page := {"__name__": "page"})
+def test_the_kind_in_the_example_of_models_is_served_and_enforced(operated):
+    exec(example_code("sdk/models.py"), page := {"__name__": "page"})
     operated.install_crds([crd(page["Tenant"])])
 
     def apply(**spec):

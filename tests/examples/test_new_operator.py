@@ -24,7 +24,7 @@ def run(script, cwd):
 
 @pytest.mark.server
 def test_a_new_project_passes_its_own_tests_and_ruff_and_has_manifests(tmp_path):
-    printed = run(blocks("docs/your-operator.md", "sh")[0] + "ruff check --exclude widgets_sdk\n", tmp_path)
+    printed = run(blocks("docs/tasks/ship-an-operator.md", "sh")[0] + "ruff check --exclude widgets_sdk\n", tmp_path)
     assert "3 passed" in printed
     assert "name: widgets.shop.example.com" in printed
 

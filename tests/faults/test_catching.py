@@ -5,7 +5,7 @@ import functools
 
 import pytest
 
-from tests.docs_code import blocks
+from tests.docs_code import example_code
 from truing.kube import CONFIG_MAPS, SECRETS, Client, Connection, KubeError
 from truing.reconcile import Backoff, Controller, Operator
 from truing.testing.faults import Fault, Faults, kill_at_each_write
@@ -168,7 +168,7 @@ async def test_a_reconciler_that_bypasses_the_proxies_does_not_pass_unexamined(s
 
 
 @pytest.mark.parametrize("name", ["test_it_survives_faults", "test_it_survives_a_kill_at_each_write"])
-async def test_the_manuals_examples_pass(sandbox, kube, namespace, monkeypatch, name):
+async def test_the_examples_pass(sandbox, kube, namespace, monkeypatch, name):
     monkeypatch.setenv("TRUING_FAULT_SEED", str(SEED))
-    exec("\n".join(blocks("docs/faults.md", "python")), examples := {})
+    exec(example_code("sdk/test_faults.py"), examples := {})
     await examples[name](sandbox, kube, namespace)

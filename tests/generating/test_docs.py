@@ -13,7 +13,7 @@ from tests.sdk.mocked import run_under
 from tests.upstream_data import upstream
 from truing_cli.main import main
 
-PAGE = "docs/custom-resources.md"
+PAGE = "docs/tasks/custom-resources.md"
 
 
 def test_the_page_generates_its_package_and_declares_a_certificate(tmp_path, monkeypatch):

@@ -1,12 +1,13 @@
 """Terraform's state and Strimzi's manifests, as people save them."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.docs_code import blocks
+from tests.docs_code import ROOT, blocks
 from tests.importing.importer import declared, run
 from tests.importing.kafka_files import (
     PASSWORD,
@@ -19,6 +20,7 @@ from tests.importing.kafka_files import (
 )
 from truing.brokers.acls import Binding, Resource
 from truing.brokers.teams import Team, tools_of
+from truing_cli.commands.import_ import command
 
 # OpenTofu 1.11.5 wrote these, with the provider Mongey/kafka, for a real broker. The registry's host is replaced.
 STATE, SHOWN = (Path(__file__).with_name("opentofu") / name for name in ("terraform.tfstate", "show.json"))
@@ -34,9 +36,9 @@ def tf_topic(name, **more):
     return "kafka_topic", {"name": name, "partitions": 1, "replication_factor": 1} | more
 
 
-def test_real_state_gives_the_program_that_the_guide_shows():
+def test_real_state_gives_the_whole_program():
     results = [run(each, "--set") for each in (STATE, SHOWN, STATE.parent)]
-    assert {each.stdout for each in results} == {blocks("docs/moving.md", "python")[0]}
+    assert {each.stdout for each in results} == {(ROOT / "tests/importing/expected/terraform.txt").read_text()}
     for each in results:
         assert PASSWORD not in each.output
         assert (
@@ -219,3 +221,12 @@ def test_each_acl_that_a_declared_user_loses_is_spelt_out_and_prefixes_may_have_
 @pytest.mark.parametrize(("pattern", "reaches"), [("bill*", True), ("*", True), ("bill", False), ("shop.*", False)])
 def test_an_acl_reaches_a_team_by_a_shorter_prefix(pattern, reaches):
     assert Team(("billing.",)).is_reached_by(Binding("User:eve", Resource.written("Topic", pattern), "Read")) is reaches
+
+
+def test_the_manuals_commands_import_one_teams_names():
+    commands = re.findall(r"truing import (.*) >", blocks("docs/tasks/import.md", "sh")[0])
+    from_terraform, from_strimzi, live = map(str.split, commands)
+    assert '"billing.invoices"' in run(*from_terraform, stdin=SHOWN.read_text()).stdout
+    program = run(*from_strimzi, stdin=as_stream(OBJECTS)).stdout
+    assert ('"billing.t0"' in program, '"shop.t0"' in program) == (True, False)
+    assert command.make_context("import", live).params["prefixes"] == ("billing.",)

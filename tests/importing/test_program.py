@@ -1,5 +1,4 @@
 import json
-import shlex
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from pulumi_truing._importing import Findings, write_program
 from pulumi_truing._importing.broker_topics import consider_topic
 from pulumi_truing._importing.shortening import shortened
-from tests.docs_code import blocks
+from tests.docs_code import ROOT
 from tests.importing.importer import SHOP, declared, manifest, run, run_on, topic
 from tests.upstream_data import upstream
 from truing.brokers import Auth, BrokerAccess, Tls, TopicState, capabilities_of
@@ -43,12 +42,9 @@ def branch(name="main", namespace="shop", **reference):
     return manifest("GitBranch", name, namespace, {"branch": "main", "gitProviderRef": {"name": "mirror", **reference}})
 
 
-def test_the_manual_shows_the_program_that_its_manifest_gives(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "shop.yaml").write_text(blocks("docs/import.md", "yaml")[0])
-    command = shlex.split(blocks("docs/import.md", "sh")[0].partition(">")[0])
-    assert command[:2] == ["truing", "import"]
-    assert run(*command[2:]).stdout == blocks("docs/import.md", "python")[0]
+def test_a_whole_program_with_a_reference_and_a_credential():
+    expected = ROOT / "tests/importing/expected"
+    assert run(expected / "shop.yaml").stdout == (expected / "shop.txt").read_text()
 
 
 def test_defaults_go_and_empty_values_that_mean_something_stay():

@@ -24,7 +24,7 @@ def project_on(sandbox, name, tmp_path):
 
 
 def client_properties(closed, user):
-    example = blocks("docs/kafka-logins.md", "properties")[0]
+    example = blocks("docs/tasks/connect.md", "properties")[0]
     servers = f"bootstrap.servers={closed.settings(user)['bootstrap.servers']}\n"
     text = servers + example.partition("\n")[2].replace("SASL_SSL", "SASL_PLAINTEXT")
     return text.replace("deployer", user).replace("its-password", f"{user}-secret")
@@ -60,7 +60,7 @@ def test_one_up_of_the_manuals_program_lets_a_service_work_and_do_nothing_else(c
     closed.grant(f"{name}-theirs", "User:billing", "READ")
     project = project_on("dynamic", TRUING_KAFKA_PROPERTIES=client_properties(closed, "admin"))
     project.pulumi("config", "set", "--secret", "billing", PASSWORD)
-    assert "warning" not in project.write(blocks("docs/kafka-users.md", "python")[0]).up()
+    assert "warning" not in project.write(blocks("docs/tasks/users.md", "python")[0]).up()
     assert "-secret" not in project.state_text()
     closed.produce("orders")
 

@@ -108,7 +108,7 @@ def test_the_report_counts_what_expires_and_drift_lists_what_is_undeclared(kafka
 def test_the_manuals_program_runs(kafka, project_on):
     project = project_on("pulumi_truing")
     project.env["TRUING_KAFKA"] = project.env["KAFKA"]
-    project.write(blocks("docs/kafka.md", "python")[0]).up()
+    project.write(blocks("docs/tasks/topics.md", "python")[0]).up()
     assert kafka.overrides("orders") == {"retention.ms": "86400000", "segment.ms": "3600000"}
     project.destroy()
     assert [kafka.overrides(each) for each in ("orders", "clicks", "views")] == [None] * 3

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.docs_code import ROOT, blocks
+from tests.docs_code import ROOT
 from truing.testing import Sandbox, SandboxError
 
 PROBE = """
@@ -35,7 +35,9 @@ def test_the_example_imports_the_sandboxs_kafka_unchanged_and_none_is_left_after
     for words in ("Applied: 6 changes", "The brokers hold exactly what they held before,", "No drift"):
         assert words in done.stdout
     # Once by --brokers, and once by TRUING_KAFKA.
-    assert [done.stdout.count(each) for each in blocks("docs/kafka.md", "python")[1:]] == [2, 2], done.stdout
+    topic = 'config={"retention_ms": 604_800_000, "compression_type": "none"},\n    adopt=True,'
+    user = 'produces=["orders"],\n    consumes=["orders"],\n    groups=["alice-*"],\n    adopt=True,'
+    assert (done.stdout.count(topic), done.stdout.count(user)) == (2, 2), done.stdout
     assert "a name that starts with _: _schemas" in done.stderr
 
     address = done.stdout.split()[-1]

@@ -176,7 +176,7 @@ def test_its_status_is_read(more, state):
 
 def test_the_page_declares_a_topic():
     mocks = Mocks()
-    run_under(mocks, lambda: exec(blocks("docs/strimzi.md", "python")[0], {}))
+    run_under(mocks, lambda: exec(blocks("docs/tasks/custom-resources.md", "python")[1], {}))
     assert mocks.warnings == []
 
 

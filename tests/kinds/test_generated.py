@@ -10,10 +10,12 @@ import yaml
 from click.testing import CliRunner
 
 from codegen.files import ROOT, generated, stale, write
+from codegen.markdown import escaped
 from pulumi_truing._generated import resources
 from truing.kinds import KINDS, crd
 from truing.kinds.descriptions import records_in
 from truing.kinds.shape import shape_of
+from truing.kinds.spelling import in_python
 from truing.testing.programs import program
 from truing_cli.main import main
 from truing_provider.registry import RESOURCE_TYPES
@@ -48,13 +50,13 @@ def test_every_field_has_a_doc_line():
     assert [field.name for field in fields if not field.doc.endswith(".")] == []
 
 
-def test_every_check_that_no_crd_makes_is_listed_as_a_difference():
+def test_every_check_that_no_crd_makes_is_in_the_reference():
     fields = [field for record in records_in(BODIES) for field in record.fields]
     shapes = [shape for field in fields for shape in (field.shape, getattr(field.shape, "item", field.shape))]
     messages = {rule.message for shape in shapes for rule in shape.constraints.rules if not rule.cel}
-    page = (ROOT / "docs/upstream-differences.md").read_text()
+    pages = "".join(path.read_text() for path in (ROOT / "docs/reference/resources").iterdir()).lower()
     assert messages
-    assert [message for message in messages if message not in page] == []
+    assert [message for message in messages if escaped(in_python(message)).lower() not in pages] == []
 
 
 @pytest.mark.server

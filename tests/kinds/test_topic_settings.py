@@ -82,9 +82,9 @@ def test_a_key_that_one_side_omits_is_judged_against_the_inherited_value(old, ne
 
 
 def test_the_docs_give_each_key_its_worst_risk():
-    section = (ROOT / "docs/kafka.md").read_text().partition("## What a setting risks")[2].partition("\n## ")[0]
-    rows = re.findall(r"^\| (`.*?) \| .*? \| `(.*?)` \|", section, re.MULTILINE)
-    documented = {key: worst for keys, worst in rows for key in re.findall("`(.*?)`", keys)}
+    page = (ROOT / "docs/reference/kafka-settings.md").read_text()
+    rows = re.findall(r"^\| (`.*?) \| .*? \| `(.*?)` \|", page, re.MULTILINE)
+    documented = {key: worst for keys, worst in reversed(rows) for key in re.findall("`(.*?)`", keys)}
     assert documented == {key: risk(key, None, UNKNOWN) for key in KAFKA_SETTINGS}
 
 

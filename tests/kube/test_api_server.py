@@ -8,7 +8,7 @@ import attrs
 import pytest
 import yaml
 
-from tests.docs_code import blocks
+from tests.docs_code import example_code
 from truing.kube import (
     CONFIG_MAPS,
     CRDS,
@@ -206,8 +206,8 @@ async def test_a_pods_service_account_token_logs_in(kube, namespace, tmp_path, m
             await client.get(SECRETS, "thing")
 
 
-def test_the_manuals_code_runs_and_leaves_nothing_unclosed(sandbox, namespace):
-    code = "\n".join(blocks("docs/kubernetes-client.md", "python"))
+def test_the_examples_run_and_leave_nothing_unclosed(sandbox, namespace):
+    code = "\n".join(example_code(f"sdk/kube_{name}.py") for name in ("requests", "watch", "transport"))
     code = code.replace('"default"', repr(namespace)).replace("/default/", f"/{namespace}/")
     result = sandbox.run(sys.executable, "-W", "always::ResourceWarning", "-c", code)
     assert result.stderr == ""

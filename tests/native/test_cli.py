@@ -135,7 +135,7 @@ def test_no_topic_is_deleted_while_its_heir_waits_for_a_resource_that_failed(pro
 def test_get_and_the_functions_read_what_is_live_and_manage_nothing(project, sandbox, namespace):
     apply_topic(sandbox, namespace, "orders", partitions=6)
     with_message(sandbox, namespace)
-    [documented] = [block for block in blocks("docs/native-plugin.md", "python") if "get_topic" in block]
+    [documented] = blocks("docs/tasks/native-plugin.md", "python")
     program = """
 pulumi.export("direct", get_topic_output(Output.from_input(NS), brokers=BROKERS))
 pulumi.export("on_brokers", NS in list_topics(brokers=BROKERS).names)

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from pulumi_truing.automation import Plan
-from tests.docs_code import blocks
 from tests.provider.objects import live, with_message
 from tests.provider.pulumi_project import Project
 
@@ -56,7 +55,3 @@ def test_each_topic_has_its_own_entry_in_a_preview_and_in_drift(sandbox, namespa
         sandbox.kubectl("patch", "rivventopic", name, "-n", namespace, "--type=merge", "-p", edit)
     drift = entries(truing("drift", "--format=json", exits=0))
     assert drift == {"same": ("update", "caution"), "moves": ("update", "caution")}
-
-
-def test_the_documented_set_is_previewed(project):
-    assert "+ 2 to create" in project.write(blocks("docs/topic-sets.md", "python")[0]).preview()

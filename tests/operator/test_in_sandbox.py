@@ -84,11 +84,13 @@ def test_after_a_sigkill_it_catches_up_and_serves_upstreams_metrics(operated):
     operated.operator.start()
     eventually(lambda: [broker.topics["kept"] for broker in operated.brokers] == [5] * 3)
     assert on_brokers(operated, lambda client: client.count_messages("kept")) == 1
-    for name in re.findall(r"^\| `(rivven_topic_\w+)`", (ROOT / "docs/topic-controller.md").read_text(), re.MULTILINE):
+    documented = re.findall(r"`(rivven_topic_\w+)`", (ROOT / "docs/design/topic-controller.md").read_text())
+    assert documented
+    for name in documented:
         assert f"# TYPE {name} " in metrics(operated)
     assert "forbidden" not in operated.operator.log.lower()
 
-    (letting_go,) = (each for each in blocks("docs/topic-controller.md", "sh") if "deleteOnRemove" in each)
+    (letting_go,) = blocks("docs/tasks/rivven.md", "sh")
     operated.kubectl(*shlex.split(letting_go.replace("orders", "kept"))[1:], "-n", namespace)
     operated.kubectl("delete", "rt/kept", "-n", namespace, "--timeout=60s")
     assert all("kept" in broker.topics for broker in operated.brokers)

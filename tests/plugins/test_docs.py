@@ -1,15 +1,17 @@
-"""The code in docs/plugins.md."""
+"""The code in the page on plugins, and in the examples that it links to."""
 
 import json
+from unittest.mock import ANY
 
-from tests.docs_code import blocks
+from tests.docs_code import blocks, example_code
 from tests.plugins.gadgets import GADGETS, owned_by, pipeline_of, step
 from tests.plugins.test_status import health
 from truing.kinds import RivvenCluster, resource_of
 from truing.kube import CONFIG_MAPS
 from truing.reconcile import Operator
 
-QUOTA, SETTINGS, OWN_CONTROLLER = blocks("docs/plugins.md", "python")
+(QUOTA,) = blocks("docs/tasks/plugins.md", "python")
+SETTINGS, OWN_CONTROLLER = example_code("plugins/acme.settings.py"), example_code("sdk/own_steps.py")
 
 
 async def test_the_two_plugins_do_what_the_page_says(here, tmp_path):
@@ -27,8 +29,16 @@ async def test_the_two_plugins_do_what_the_page_says(here, tmp_path):
         await here.create(CONFIG_MAPS, "orders", owned_by(owner), data={"extends": "base"})
         await here.until(lambda raw: '"base"' in json.dumps(raw["status"].get("watched")), "g", GADGETS)
         _, report = await health(here, "ObjectsHealthy")
-    (shown,) = json.loads(blocks("docs/plugins.md", "json")[0])["objects"]
-    assert report["objects"][-1] | {key: shown[key] for key in ("namespace", "createdAt")} == shown
+    assert report["objects"][-1] == {
+        "plugin": "acme.settings",
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "namespace": here.name,
+        "name": "base",
+        "parent": {"kind": "ConfigMap", "name": "orders"},
+        "createdAt": ANY,
+        "conditions": [{"name": "Quiet", "state": "Healthy"}],
+    }
 
 
 async def test_the_controller_with_steps_runs(here, tmp_path, monkeypatch):

@@ -63,7 +63,7 @@ async def operating(shop, *steps):
 
 
 async def test_the_built_ins_and_status_watching_work_under_either_crd(shop):
-    steps = yaml.safe_load(blocks("docs/plugins.md", "yaml")[0])["steps"]
+    steps = yaml.safe_load(blocks("docs/tasks/plugins.md", "yaml")[0])["steps"]
     async with operating(shop, *steps, step("test.watching", {"names": ["orders"]})):
         acls = [{"principal": "user:ada", "operations": ["Read"]}]
         orders, audit = await shop.declare(partitions=4, acls=acls), await shop.declare("audit")

@@ -17,7 +17,7 @@ def test_a_violation_is_a_refusal_in_the_report_and_stops_a_plain_up(sandbox, re
     kafka, name = shared_kafka(request.config), f"a.{unique()}"
     project = Project(sandbox, tmp_path / "project", name, front=front, env={"TRUING_KAFKA": ",".join(kafka.brokers)})
     (config := tmp_path / "policy.json").write_text(
-        blocks("docs/policies.md", "json")[0].replace("billing/*", f"{project.name}/*").replace("billing.", "a.")
+        blocks("docs/tasks/policies.md", "json")[0].replace("billing/*", f"{project.name}/*").replace("billing.", "a.")
     )
     options = PACK, f"--policy-pack-config={config}"
     topics = 'TopicSet("set", defaults={"partitions": 1}, topics={f"{NS}.ok": {}, f"{NS}.state": %s})\n'

@@ -1,7 +1,5 @@
 """A pack's rules, asked as the engine asks them."""
 
-import runpy
-
 import pytest
 from pulumi.runtime.proto import analyzer_pb2 as pb
 
@@ -9,7 +7,7 @@ from pulumi_truing import policy
 from pulumi_truing.policy._pack import Pack
 from pulumi_truing.policy._serving import Analyzer
 from pulumi_truing.policy._standard import STANDARD
-from tests.docs_code import ROOT, blocks
+from tests.docs_code import blocks, example_code
 from truing.errors import TruingError
 from truing.kinds.unknown import UNKNOWN
 from truing_provider.native.wire import encode
@@ -177,12 +175,16 @@ def test_a_mistake_in_a_pack_is_named(mistake, words):
     assert words in str(raised.value)
 
 
-def test_the_docs_show_the_example_and_a_test_of_a_rule(monkeypatch):
-    pack, test = blocks("docs/policies.md", "python")
-    example = ROOT / "examples" / "policy-pack" / "__main__.py"
-    assert pack == example.read_text()
-    monkeypatch.setattr(policy, "serve", lambda name, rules: None)
-    exec(test, runpy.run_path(str(example)))
+@pytest.mark.parametrize(
+    "pack",
+    [*blocks("docs/tasks/policies.md", "python"), example_code("policy-pack/__main__.py")],
+    ids=["manual", "example"],
+)
+def test_a_shown_pack_has_a_rule_that_can_be_tested_by_itself(monkeypatch, pack):
+    monkeypatch.setattr(policy, "serve", lambda name, rules: Pack(rules, STANDARD))
+    exec(pack, names := {"__name__": "pack"})
+    assert names["compacted_state"].problems(policy.Topic(name="cart.state"))
+    assert not names["compacted_state"].problems(policy.Topic(name="cart.state", cleanup_policy="compact"))
 
 
 def test_a_rule_of_the_packs_file_must_be_listed(monkeypatch):

@@ -1,14 +1,15 @@
-"""The code in the pages runs."""
+"""The code in the pages and their examples runs."""
 
 import re
 import sys
 
 import pytest
 
-from tests.docs_code import ROOT, blocks
+from tests.docs_code import ROOT, blocks, example_code
 from truing.kinds import RivvenCluster, RivvenTopic, resource_of
 from truing.kube import CONFIG_MAPS, Invalid
 
+TUTORIAL = "docs/tutorial/first-operator.md"
 FIXTURES = """
 import os, pytest, subprocess, json
 
@@ -27,14 +28,16 @@ def sandbox():
 
 
 def test_the_tutorial_passes_its_own_test_and_runs_as_shown(sandbox, namespace, tmp_path):
-    names = ("greetings.py", "test_greetings.py", "__main__.py", "conftest.py")
-    for name, code in zip(names, [*blocks("docs/tutorial.md", "python"), FIXTURES], strict=True):
+    names = ("greetings.py", "__main__.py", "test_greetings.py", "conftest.py")
+    for name, code in zip(
+        names, [*blocks(TUTORIAL, "python"), example_code("sdk/test_greetings.py"), FIXTURES], strict=True
+    ):
         (tmp_path / name).write_text(code)
     tested = sandbox.run(sys.executable, "-m", "pytest", "-q", cwd=tmp_path, env={"NAMESPACE": namespace}, timeout=120)
     assert "1 passed" in tested.stdout
-    shown = run_in_a_namespace(sandbox, "".join(blocks("docs/tutorial.md", "sh")[1:]), tmp_path, tmp_path)
-    assert "Hello, ann!" in shown
-    assert blocks("docs/tutorial.md", "text")[0] in re.sub(r"test-\w+/", "default/", shown), shown
+    shown = run_in_a_namespace(sandbox, "".join(blocks(TUTORIAL, "sh")), tmp_path, tmp_path)
+    assert "Hello, bo!" in shown
+    assert blocks(TUTORIAL, "text")[0] in re.sub(r"test-\w+/", "default/", shown), shown
 
 
 def test_the_example_runs_as_its_page_shows(sandbox, tmp_path):
@@ -51,10 +54,10 @@ def run_in_a_namespace(sandbox, script, cwd, tmp_path):
     return sandbox.run("bash", "-ec", enter + script, cwd=cwd, env={"KUBECONFIG": str(kubeconfig)}, timeout=180).stdout
 
 
-async def test_the_reference_examples_work(here, operate, client):
+async def test_the_examples_of_a_dependency_and_a_cache_work(here, operate, client):
     code = {"__name__": "page"}
-    for block in blocks("docs/reconcile.md", "python"):
-        exec(block, code)
+    for name in ("dependency", "cache"):
+        exec(example_code(f"sdk/{name}.py"), code)
     topics = resource_of(RivvenTopic)
     await here.create(topics, "t", spec={"clusterRef": {"name": "main"}})
     async with operate(code["controller"]):
@@ -66,8 +69,8 @@ async def test_the_reference_examples_work(here, operate, client):
     assert await code["names_of_config_maps"](client, here.name) == ["shop"]
 
 
-async def test_the_page_on_children_runs_a_job_for_each_image(here, operate):
-    exec(blocks("docs/children.md", "python")[0], code := {"__name__": "page"})
+async def test_the_example_of_children_runs_a_job_for_each_image(here, operate):
+    exec(example_code("sdk/children.py"), code := {"__name__": "page"})
     jobs = resource_of(code["Job"])
     await here.config_map("shop", {"app": "shop"}, image="shop:1")
     async with operate(code["controller"]):
@@ -76,8 +79,8 @@ async def test_the_page_on_children_runs_a_job_for_each_image(here, operate):
         await here.until(lambda raw: raw["metadata"]["uid"] != first["metadata"]["uid"], "shop-migration", jobs)
 
 
-async def test_the_page_on_webhooks_defaults_refuses_and_converts(here, deploy):
-    exec(blocks("docs/webhooks.md", "python")[0], code := {"__name__": "page"})
+async def test_the_example_of_webhooks_defaults_refuses_and_converts(here, deploy):
+    exec(example_code("sdk/webhooks.py"), code := {"__name__": "page"})
     v1, v2 = resource_of(code["Disk"]), resource_of(code["DiskV2"])
     async with deploy(code["operator"]):
         assert (await here.create(v2, "d", spec={"megabytes": 1500}))["spec"] == {"megabytes": 1500, "owner": "admin"}

@@ -155,9 +155,9 @@ def test_the_manuals_programs_run_and_an_inline_stack_is_refreshed_and_destroyed
 
     with StandInBroker() as broker:
         monkeypatch.setenv("TRUING_BROKERS", broker.address)
-        manual, (applying, retiring) = {}, blocks("docs/automation.md", "python")
+        manual, (applying, retiring) = {}, blocks("docs/tasks/automation.md", "python")
         exec(applying, manual)
-        assert "create BrokerTopic orders: safe" in capsys.readouterr().out
+        assert "Create BrokerTopic orders" in capsys.readouterr().out
         assert broker.topics == {"orders": 12, "drafts": 1}
         stack, result = manual["stack"], manual["result"]
         assert (result, result.applied, result.outputs["topic"].value) == (manual["plan"], result.entries, "orders")

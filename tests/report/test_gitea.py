@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from pulumi_truing.report import CommentError, post, reviewed
-from tests.docs_code import blocks
+from tests.docs_code import ROOT
 from tests.provider.objects import fill
 from tests.provider.pulumi_project import Project
 from tests.provider.vault import secrets_provider
@@ -79,7 +79,7 @@ def read_only_kubeconfig(sandbox, folder):
     ]
     with sandbox.spawn(*controller, stderr=subprocess.DEVNULL) as running:
         try:
-            sandbox.run("bash", "-ec", blocks("docs/workflows.md", "sh")[0], cwd=folder)
+            sandbox.run(ROOT / "examples/workflows/read-only-kubeconfig.sh", cwd=folder)
         finally:
             running.stop()
     path = folder / "read-only.kubeconfig"

@@ -26,7 +26,7 @@ from pulumi_truing.automation import (
     StackReport,
     Status,
 )
-from tests.docs_code import blocks
+from tests.docs_code import ROOT, blocks
 from tests.report.recording import lines_of, replay
 
 LIMIT = 65_536
@@ -215,7 +215,7 @@ QUIET = [plan_of(project="billing", stack=stack, unchanged=3) for stack in ("dev
 def test_many_stacks_have_one_verdict_and_those_that_do_not_change_share_a_line():
     prod = attrs.evolve(PROD, entries=(attrs.evolve(AUDIT, warnings=()), entry("orders")))
     markdown = report.markdown(report_of(*QUIET, DEV, prod), commit="c0ffee1234567890")
-    assert markdown == blocks("docs/workflows.md", "markdown")[0]
+    assert markdown == blocks("docs/tasks/pull-requests.md", "markdown")[0]
     noted = report.text(report_of(*(attrs.evolve(each, unchecked=("no cluster",)) for each in QUIET)))
     assert noted.endswith("Not checked\n  - billing/dev, billing/prod: no cluster\n")
 
@@ -290,10 +290,11 @@ def test_colour_and_wrapping_are_only_on_request():
     assert max(len(line) for line in report.text(plan, width=70).splitlines() if line.startswith("    ")) <= 70
 
 
-def test_the_manuals_report_is_a_real_one():
+def test_a_recorded_preview_as_text():
     plan = replay(lines_of("preview"))
     chosen = tuple(each for each in plan.entries if each.resource in ("audit", "orders", "payments", "clicks"))
-    assert blocks("docs/pull-requests.md", "text")[0] == report.text(attrs.evolve(plan, entries=chosen), width=110)
+    expected = (ROOT / "tests/report/expected/preview.txt").read_text()
+    assert expected == report.text(attrs.evolve(plan, entries=chosen), width=110)
 
 
 def test_a_list_is_shown_by_entry_and_never_cut():

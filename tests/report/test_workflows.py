@@ -60,7 +60,7 @@ def test_github_and_gitlab_run_the_steps_that_are_tested_on_gitea(job):
 
 def commands():
     texts = [path.read_text() for path in sorted(FOLDER.rglob("*.yml"))]
-    texts += blocks("docs/pull-requests.md", "sh") + blocks("docs/workflows.md", "sh")
+    texts += blocks("docs/tasks/pull-requests.md", "sh")
     return [found for text in texts for found in re.findall(r"(?m)^(?:.*run: |\s*- |\w+=\S+ )?truing ([^>#\n]*)", text)]
 
 
@@ -75,3 +75,10 @@ def test_each_command_in_the_workflows_and_the_manual_is_one_that_exists(command
             (tmp_path / value).touch()
     with main.get_command(click.Context(main), name).make_context(name, arguments) as context:
         assert context.params["form"] in ("text", "markdown", "json")
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_only_the_job_that_applies_gets_the_logins_that_may_write(job):
+    secrets = set(re.findall(r"secrets\.(\w+_(?:KAFKA|KUBECONFIG))", (FOLDER / "github" / f"{job}.yml").read_text()))
+    prefix = "APPLY" if job == "apply" else "READ_ONLY"
+    assert secrets == {f"{prefix}_KAFKA", f"{prefix}_KUBECONFIG"}

@@ -178,7 +178,7 @@ async def test_every_kind_and_an_operators_objects_come_back_in_an_empty_cluster
         built = list(yaml.safe_load_all(await run("kubectl", "kustomize", "live")))
         assert len(built) == sum(path.startswith("live/") for path in files) - 2  # .sops.yaml and the kustomization
 
-        told = await run("sh", "-ec", blocks("docs/restore.md", "sh")[0])
+        told = await run("sh", "-ec", blocks("docs/tasks/restore.md", "sh")[0])
         planned, done = (line for line in told.splitlines() if line.endswith(" left out"))
         assert planned.replace("to create", "created") == done
         restored = await settled(client)

@@ -124,7 +124,7 @@ def test_a_mistake_gets_one_message(private_env, args, message):
 
 @pytest.mark.server
 def test_the_documented_background_session_works(private_env, tmp_path):
-    up, *use, down = blocks("docs/sandbox.md", "sh")[1].splitlines()
+    up, *use, down = blocks("docs/tasks/test.md", "sh")[0].splitlines()
     env = private_env | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.defpath}
 
     def shell(*lines):

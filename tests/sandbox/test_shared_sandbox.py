@@ -90,7 +90,7 @@ def test_python_on_the_path_is_this_python(sandbox):
 
 
 async def test_the_documented_test_passes(sandbox, namespace, kube):
-    exec(blocks("docs/sandbox.md", "python")[0], page := {})
+    exec(blocks("docs/tasks/test.md", "python")[0], page := {})
     await page["test_a_config_map_is_stored"](sandbox, namespace, kube)
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.docs_code import blocks
+from tests.docs_code import example_code
 from tests.provider.objects import live
 from tests.provider.pulumi_project import Project
 from truing.testing.broker import StandInBroker
@@ -123,9 +123,9 @@ Topic("misplaced", ResourceOptions(transforms=[misplace], depends_on=[sales]), c
 """
 
 
-def test_the_page_on_idioms_and_a_provider_that_no_transform_can_give(sandbox, namespace, tmp_path):
+def test_the_example_of_idioms_and_a_provider_that_no_transform_can_give(sandbox, namespace, tmp_path):
     project = Project(sandbox, tmp_path / "project", namespace)
-    page = blocks("docs/idioms.md", "python")[0].replace('\nTopic("sales"', '\nsales = Topic("sales"')
+    page = example_code("idioms/__main__.py").replace('\nTopic("sales"', '\nsales = Topic("sales"')
     printed = project.write(page.replace("wait=False", "wait=False, namespace=NS") + MISPLACED).up(fails=True)
     assert "Topic 'misplaced': a transform cannot give it a truing provider" in printed
     assert live(sandbox, namespace, "rivventopic", "sales")["metadata"]["labels"] == {"team": "shop"}

@@ -12,7 +12,7 @@ from pulumi.output import Unknown
 
 from pulumi_truing import BrokerTopic, Topic, native
 from pulumi_truing.testing import Mocks
-from tests.docs_code import blocks
+from tests.docs_code import example_code
 from tests.sdk.mocked import Recorder, run_under
 from truing_provider.registry import RESOURCE_TYPES
 
@@ -208,10 +208,9 @@ def test_warnings_are_kept_and_other_providers_go_to_the_users_mocks():
         run_under(Mocks(), program)
 
 
-def test_the_page_on_testing(tmp_path):
-    shop, *tests = blocks("docs/testing.md", "python")
-    (tmp_path / "shop.py").write_text(shop)
-    (tmp_path / "test_shop.py").write_text("\n\n".join(tests))
+def test_the_example_of_unit_tests(tmp_path):
+    for name in ("shop.py", "test_shop.py"):
+        (tmp_path / name).write_text(example_code(f"unit-tests/{name}"))
     command = [sys.executable, "-m", "pytest", "--quiet", "--disable-plugin-autoload"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "5 passed" in done.stdout, done.stderr) == (0, True, ""), done.stdout

@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 
-from tests.docs_code import ROOT, blocks
+from tests.docs_code import ROOT
 from tests.watch_rules.world import SAME, World
 from truing.kinds import GitBranch, GitProvider, RivvenTopic, WatchRule, resource_of
 from truing.kube import LEASES, Client, Connection
@@ -161,7 +161,7 @@ async def test_three_processes_divide_topics_and_branches_and_outlive_a_kill_and
         replicas.append(Replica(sandbox, tmp_path / "r3", fourth))
         holders = await divided(2, 1)
         await each_has_one_writer(4, holders)
-        shown = sandbox.run("sh", "-c", blocks("docs/sharding.md", "sh")[1]).stdout
+        shown = sandbox.kubectl("get", "leases", "-n", "truing-system")
         assert all(each.identity in shown for each in replicas)
         for each in replicas:
             each.process.terminate()

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.docs_code import blocks
+from tests.docs_code import example_code
 from tests.reconcile.widgets import Widget, condition
 from truing.kinds import RivvenTopic, resource_of
 from truing.kube import CONFIG_MAPS, LEASES, Client, Connection, Response
@@ -385,9 +385,9 @@ async def test_no_object_has_two_holders_while_replicas_come_and_go_under_faults
         assert fleet.clashes == []
 
 
-async def test_the_manuals_operator_keeps_a_cluster_on_one_replica(here):
+async def test_the_examples_operator_keeps_a_cluster_on_one_replica(here):
     code = {"__name__": "manual"}
-    exec(blocks("docs/sharding.md", "python")[0], code)
+    exec(example_code("sdk/sharding.py"), code)
     topics = resource_of(RivvenTopic)
     for name in "tu":
         await here.create(topics, name, spec={"clusterRef": {"name": "main"}})

@@ -1,6 +1,6 @@
-"""python -m tests.stored_formats.public_names: writes public_names.txt, the names that the docs show.
+"""python -m tests.stored_formats.public_names: adds the names that the docs show to codegen/public_names.txt.
 
-A name that the docs show is a promise, and any other may change. So a line that this removes needs an upgrade step.
+A name that the docs show is a promise, and any other may change. So removing a line needs an upgrade step.
 """
 
 import contextlib
@@ -9,20 +9,24 @@ import inspect
 import pkgutil
 import re
 import typing
-from pathlib import Path
 
 import click
 
+from codegen.python_reference import PUBLIC_NAMES, public_names
 from tests.docs_code import ROOT
 from truing_cli.main import main
-
-PINNED = Path(__file__).with_name("public_names.txt")
 
 _PATH = r"(?<![\w./-])(?:pulumi_truing|truing)(?:\.\w+)*"
 # These start like a module's path, and are an API group, a protobuf package, or the names of plugins.
 _NOT_PYTHON = re.compile(r"truing\.(dev|plugin|connection|dead|metadata)\b")
-# These tell of the project's own insides, or use an SDK that Pulumi generates.
-_LEFT_OUT = ("docs/development.md", "docs/benchmarks/", "examples/other-languages/")
+# These tell of the project's own insides, are written from the list itself, or use an SDK that Pulumi generates.
+_LEFT_OUT = (
+    "docs/development.md",
+    "docs/tasks/add-a-resource-type.md",
+    "docs/reference/benchmarks.md",
+    "docs/reference/python/",
+    "examples/other-languages/",
+)
 _BOTH_FRONTS = " pulumi_truing pulumi_truing.native"
 _MISSING = object()
 
@@ -37,7 +41,7 @@ def _pages():
         text = path.read_text()
         if path.suffix == ".md":
             text = "\n".join(re.findall(r"^```.*?^```$|`[^`]+`|^#+ \w+$", text, re.DOTALL | re.MULTILINE))
-        yield name, text + _BOTH_FRONTS * name.startswith("docs/reference/")
+        yield name, text + _BOTH_FRONTS * name.startswith("docs/reference/resources/")
 
 
 def _named(code):
@@ -126,10 +130,8 @@ def offered(name):
     return None if (thing := _resolve(name)) is _MISSING else _parameters(thing)
 
 
-def pinned():
-    lines = (line.partition(":") for line in PINNED.read_text().splitlines())
-    return {name: set(parts.split()) for name, _, parts in lines}
-
-
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{' '.join([f'{name}:', *sorted(parts)])}\n" for name, parts in sorted(shown().items())))
+    names = public_names()
+    for name, parts in shown().items():
+        names.setdefault(name, set()).update(parts)
+    PUBLIC_NAMES.write_text("".join(f"{' '.join([f'{name}:', *sorted(names[name])])}\n" for name in sorted(names)))

@@ -140,7 +140,7 @@ async def test_an_object_of_upstreams_operator_is_taken_over_and_loses_its_inven
 
 
 async def test_upstreams_example_and_the_manuals_become_ready(world):
-    examples = [yaml.safe_load(blocks("docs/topic-controller.md", "yaml")[0])]
+    examples = [yaml.safe_load(blocks("docs/design/topic-controller.md", "yaml")[0])]
     examples += [next(yaml.safe_load_all(upstream("rivven/examples/topic-basic.yaml").read_text()))]
     async with world.operator():
         for example in examples:

@@ -161,7 +161,7 @@ def newer_crds(folder):
 
 
 async def test_the_manuals_chain_works_under_upstreams_crds_also_with_newer_fields(origin, tmp_path):
-    (manifests,) = blocks("docs/watch-rules.md", "yaml")
+    (manifests,) = blocks("docs/tasks/mirror.md", "yaml")
     with Sandbox(brokers=0, crds=list(newer_crds(tmp_path)), operator=False) as sandbox:
         async with Client(Connection.load(sandbox.kubeconfig)) as client:
             world = World(client, "default", origin)

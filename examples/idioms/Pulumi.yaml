@@ -1,0 +1,2 @@
+name: idioms
+runtime: python
