@@ -1,4 +1,4 @@
-"""python -m benchmarks.provider [--topics N] [--pulumi PATH] [--chart FILE] [ROW...]: some of the targets, or all."""
+"""python -m benchmarks.provider [--topics N] [--pulumi PATH] [ROW...]: some of the targets, or all."""
 
 import argparse
 import os
@@ -7,19 +7,15 @@ from pathlib import Path
 
 from benchmarks.measuring import machine
 from benchmarks.provider import run
-from benchmarks.provider.chart import chart
 from benchmarks.provider.rows import ROWS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.provider")
 parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
 parser.add_argument("--topics", type=int, default=1000, help="the targets are for 1000")
 parser.add_argument("--pulumi", type=Path, help="the Pulumi CLI to use in place of the pinned one")
-parser.add_argument("--chart", type=Path, help="where to write the figures as an SVG chart")
 arguments = parser.parse_args()
 if not set(arguments.rows) <= ROWS.keys() or not 1 <= arguments.topics <= 2500:
     parser.error(f"the rows are {', '.join(ROWS)}, and the topics are 1 to 2500")
 report = run(arguments.topics / 1000, arguments.rows or ROWS, arguments.pulumi)
 print(f"{machine()}; load average {os.getloadavg()[1]:.1f}\n\n{report}")
-if arguments.chart:
-    arguments.chart.write_text(chart(report.rows))
 sys.exit(not report.met)
