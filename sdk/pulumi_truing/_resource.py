@@ -20,6 +20,7 @@ from pulumi_truing._peers import Peer
 from pulumi_truing._plain_config import note_dynamic_resource
 from pulumi_truing._program import Declared
 from pulumi_truing._run import is_mocked, note_resource
+from pulumi_truing._source_position import declared_by_program
 from pulumi_truing._transformations import transformations_for, transformed
 from pulumi_truing._transforms import Sent, engine_has_transforms, have_last_word, transforms_so_far
 from pulumi_truing._values import ChecksKeywords, ProgramError
@@ -117,7 +118,8 @@ class Resource(ChecksKeywords, pulumi.CustomResource):
             )
         note_resource()
         began = time.time()
-        super().__init__(token, resource_name, props, engine_opts)
+        with declared_by_program():
+            super().__init__(token, resource_name, props, engine_opts)
         self._for_children = for_children
         self._given = frozenset(outputs if opts.import_ or is_read else given.inputs)
         self._raw: dict[str, pulumi.Output[Any]] = {key: vars(self).pop(key) for key in props if key in vars(self)}
