@@ -14,12 +14,11 @@ from truing.brokers import (
     ClusterClient,
     ClusterClients,
     EnforcingClient,
-    TopicState,
     capabilities_of,
 )
 from truing.brokers.acls import Binding
 from truing.brokers.errors import NotCreated
-from truing.brokers.planning import WantedTopic, inherited_settings, observed_spec, plan_topic, wanted_topic
+from truing.brokers.planning import WantedTopic, plan_topic, wanted_topic
 from truing.brokers.sharing import Part
 from truing.brokers.state import Acl
 from truing.brokers.steps import Create, SetReplication, TopicPlan
@@ -33,9 +32,11 @@ from truing_provider.catalog.broker_topic import DEFAULT_THROTTLE
 from truing_provider.digests import digest
 from truing_provider.drivers import broker_dry_run, messages, pasted_config, survey, topic_acls, topic_support
 from truing_provider.drivers.access_edit import AccessEdit, acquit
-from truing_provider.drivers.on_brokers import OnBrokers, access_of, cluster_id_in, with_brokers
-from truing_provider.drivers.owner_marks import NO_TOKEN, Record, topic_key
+from truing_provider.drivers.on_brokers import access_of, cluster_id_in, with_brokers
+from truing_provider.drivers.owner_marks import Record
 from truing_provider.drivers.shared_parts import SharedParts
+from truing_provider.drivers.topic_marks import MarkedTopics, is_tokenless_own
+from truing_provider.drivers.topic_status import observed
 from truing_provider.findings import ACCESS_UNTOLD, Finding, Impact, Operation
 from truing_provider.lifecycle.claims import Claim, Shares
 from truing_provider.lifecycle.declaration import Declaration, Recorded
@@ -57,7 +58,7 @@ async def is_apart(clients: ClusterClients, access: BrokerAccess, name: str, oth
     return await messages.are_apart(ours, theirs, name)
 
 
-class BrokerTopics(OnBrokers):
+class BrokerTopics(MarkedTopics):
     noun = "topic"
     data = "messages"
     keeping = "delete_on_remove=False"
@@ -73,7 +74,7 @@ class BrokerTopics(OnBrokers):
 
     def review(self, declared: Declaration) -> list[Problem | Remark]:
         if self.can_reach(declared):
-            access_of(declared)  # raises for what cannot be used
+            self._access(declared)  # raises for what cannot be used
         return topic_support.review(declared)
 
     async def claims(self, declared: Declaration, place: Json | None) -> list[Claim]:
@@ -105,51 +106,27 @@ class BrokerTopics(OnBrokers):
         record = await self._record_of(declared)
         if state is None:
             return None
-        seen = _observed(declared, state, recorded)
-        if not record or not record.is_for(state.topic_id) or (recorded and _is_tokenless_own(record, recorded)):
+        seen = observed(declared, state, recorded)
+        if not record or not record.is_for(state.topic_id) or (recorded and is_tokenless_own(record, recorded)):
             return seen
         return attrs.evolve(seen, mark=record.mark, markable=True, adopted=record.adopted)
-
-    def keeps_marks_apart(self, declared: Declaration) -> bool:
-        capabilities = topic_support.capabilities_for(declared)
-        return bool(capabilities and capabilities.identified)
-
-    async def _record_of(self, declared: Declaration, *, quiet: bool = False) -> Record | None:
-        key = topic_key(declared.name)
-        return (await self._marks(declared, quiet=quiet).read([key])).get(key)
-
-    async def _note(
-        self, declared: Declaration, record: Record | None, *, quiet: bool = False, taking: bool = False
-    ) -> None:
-        await self._marks(declared, quiet=quiet).write({topic_key(declared.name): record}, taking=taking)
-
-    async def renew_mark(self, declared: Declaration, recorded: Recorded) -> None:
-        if recorded.failure or not await self._is_where_recorded(declared, recorded):
-            return
-        wanted = Record(Mark.of(declared, recorded.token or NO_TOKEN), recorded.uid, recorded.adopted)
-        found = await self._record_of(declared, quiet=True)
-        if found != wanted and (found is None or (_is_own(found, recorded) and not recorded.imported)):
-            await self._note(declared, wanted, quiet=True)
-
-    async def release_mark(self, recorded: Recorded) -> None:
-        if not await self._is_where_recorded(declared := recorded.declared, recorded):
-            return
-        found = await self._record_of(declared, quiet=True)
-        if found and _is_own(found, recorded) and not found.mark.releasable:
-            await self._note(declared, attrs.evolve(found, mark=attrs.evolve(found.mark, releasable=True)))
 
     def keeps_data(self, declared: Declaration, seen: Observed | None = None) -> bool:
         return declared.inputs.get("deleteOnRemove") is False
 
     def spec_changes(self, old: Declaration, declared: Declaration) -> list[Change]:
-        capabilities = topic_support.capabilities_for(declared) or topic_support.capabilities_for(old)
+        # What is observed has the defaults spelt out, and is otherwise as declared for nearly every topic.
+        own = topic_support.capabilities_for(declared)
+        if own and old.spec == topic_support.effective_spec(declared) and not holds_unknown(declared.spec):
+            return []
+        capabilities = own or topic_support.capabilities_for(old)
         if capabilities and capabilities.inherits:
             return inheriting_changes(old.spec, declared.spec, declared.inherited)
         return super().spec_changes(old, declared)
 
     def changes(self, present: Json, declared: Declaration) -> list[Change]:
         found = super().changes(present, declared)
-        if "acls" not in declared.inputs and topic_acls.is_released(declared, declared.with_inputs(present)):
+        if found and "acls" not in declared.inputs and topic_acls.is_released(declared, declared.with_inputs(present)):
             left = {"risk": Risk.SAFE, "reason": "They are released, and stay on the brokers."}
             return [attrs.evolve(each, **left) if each.path[0] in _OF_ACLS else each for each in found]  # type: ignore[arg-type]
         return found
@@ -164,7 +141,7 @@ class BrokerTopics(OnBrokers):
             held.add(("replicationFactor",))
         if seen.live.acls is not None and "acls" in declared.inputs:  # Without their keyword, the earlier ones go.
             held.add(("acls",))
-        earlier = _observed(decision.recorded.declared, seen.live).inputs
+        earlier = observed(decision.recorded.declared, seen.live).inputs
         return found + [change for change in self.changes(earlier, declared) if change.path not in held]
 
     async def dry_run(self, decision: Decision, mark: Mark) -> list[Remark]:
@@ -305,7 +282,7 @@ class BrokerTopics(OnBrokers):
             raise InDoubt("the brokers accepted the topic, but do not show it", None)
         if await self._record_of(declared) != (record := Record(mark, state.topic_id, decision.adopted)):
             await self._note(declared, record)
-        seen = _observed(declared, state)
+        seen = observed(declared, state)
         if dropped := sorted(filter(state.has_dropped, wanted.config(client.capabilities))):
             self.console.warn(declared, broker_dry_run.not_kept(declared, dropped))
         if unmet := self.changes(seen.inputs, attrs.evolve(declared, inherited=seen.inherited)):
@@ -349,15 +326,6 @@ class BrokerTopics(OnBrokers):
         )
 
 
-def _is_tokenless_own(record: Record, recorded: Recorded) -> bool:
-    return record.mark.token == NO_TOKEN and record.stack == recorded.declared.owner.stack_name
-
-
-def _is_own(record: Record, recorded: Recorded) -> bool:
-    has_token = record.mark.token == recorded.token or _is_tokenless_own(record, recorded)
-    return has_token and record.is_for(recorded.uid)
-
-
 def _name_parts(declared: Declaration) -> list[Part]:
     """That of a name which another could collide with."""
     unified = capabilities_of(declared.inputs["brokers"]).collision_key
@@ -371,54 +339,3 @@ async def _id_after_failure(client: ClusterClient, plan: TopicPlan, error: Excep
             state = await client.describe(plan.name)
             return state.topic_id if state else None
     return None
-
-
-def _observed(declared: Declaration, state: TopicState, recorded: Recorded | None = None) -> Observed:
-    (reason, trouble), inherited = _trouble(state), inherited_settings(state)
-    well = "every broker has the topic" if state.partition_states is None else "every partition has a leader"
-    ready = {"type": "Ready", "status": str(not trouble), "reason": reason, "message": trouble or well}
-    status: Json = {"currentPartitions": state.partitions, "conditions": [ready, *topic_support.conditions(declared)]}
-    if state.drops_settings and not holds_unknown(declared.spec):
-        wanted = wanted_topic(declared.name, topic_support.effective_spec(declared)).config(state.capabilities)
-        if dropped := sorted(filter(state.has_dropped, wanted)):
-            message = broker_dry_run.not_kept(declared, dropped)
-            status["conditions"].append(
-                {"type": "ConfigApplied", "status": "False", "reason": "NotEnforced", "message": message}
-            )
-    if state.partition_states is not None:
-        status["currentReplicationFactor"] = state.replication_factor
-        status["partitions"] = [
-            {"partition": each.partition, "replicas": list(each.replicas), "isr": list(each.isr)}
-            | ({} if each.leader is None else {"leader": each.leader})
-            for each in state.partition_states
-        ]
-    if inherited:
-        status["inheritedConfig"] = {key: value for key, value in inherited.items() if key != "custom"}
-    counts = {"partitions": state.partitions, "replicationFactor": state.replication_factor}
-    return Observed(
-        title=f"the topic {declared.name!r}",
-        inputs=observed_spec(topic_acls.in_view(state, declared, recorded), topic_support.effective_spec(declared))
-        | declared.settings,
-        live=state,
-        inherited=inherited,
-        unsaid=counts if state.capabilities.inherits else {},
-        uid=state.topic_id,
-        status=status,
-        trouble=trouble,
-        repairable=trouble is not None,
-    )
-
-
-def _trouble(state: TopicState) -> tuple[str, str | None]:
-    if state.missing_on:
-        return "MissingOnBrokers", f"the topic is missing on {', '.join(state.missing_on)}"
-    # State holds one value for each field. If the program then asks for that one, only a failure has it applied.
-    keys = ("partitions", *sorted({key for copy in state.copies for key in copy.overridden}))
-    accounts = [{"partitions": copy.partitions, **copy.config} for copy in state.copies]
-    if disputed := [key for key in keys if len({account.get(key) for account in accounts}) > 1]:
-        return "BrokersDisagree", f"the brokers disagree on the topic's {', '.join(disputed)}"
-    if count := sum(each.leader is None for each in state.partition_states or ()):
-        return "NoLeader", f"{count:,} of the topic's partitions cannot be used, for want of a leader"
-    if state.is_moving:
-        return "ReplicasMoving", "a change of its replication factor was interrupted, and its throttle is still on"
-    return "TopicReady", None

@@ -62,6 +62,11 @@ def access_of(declared: Declaration) -> BrokerAccess:
     return BrokerAccess(brokers, tls, auth)
 
 
+def _way_of(declared: Declaration) -> tuple[str, bool]:
+    """Equal for the resources that reach their brokers alike, as most of a stack's do."""
+    return repr([*map(declared.inputs.get, declared.type.access)]), declared.from_state
+
+
 def with_brokers(declared: Declaration, *, only_kafka: bool = False) -> tuple[Declaration, list[Problem]]:
     """Fills in the way to the brokers from the stack's config or the environment, and takes one text for a list."""
     inputs, config = dict(declared.inputs), declared.program.config
@@ -106,9 +111,15 @@ class OnBrokers(Driver):
         self._clients.frozen = self.console.is_reporting
         self._surveyed: set[str] = set()
         self._cluster_ids: dict[object, asyncio.Future[str | None]] = {}
+        self._accesses: dict[object, BrokerAccess] = {}
+
+    def _access(self, declared: Declaration) -> BrokerAccess:
+        if (way := _way_of(declared)) not in self._accesses:
+            self._accesses[way] = access_of(declared)
+        return self._accesses[way]
 
     def _client(self, declared: Declaration) -> ClusterClient:
-        return self._clients.get(access_of(declared))
+        return self._clients.get(self._access(declared))
 
     def _kafka(self, declared: Declaration) -> "KafkaClient":
         """For brokers that are known to be Kafka's."""
@@ -121,8 +132,7 @@ class OnBrokers(Driver):
         """For work on marks alone, which asks once for all resources, and leaves it to others to tell of an outage."""
         if not (cluster := cluster_id_in(recorded.cluster)) or not self.can_reach(declared):
             return False
-        key = repr([declared.inputs.get(each) for each in declared.type.access]), declared.from_state
-        if key not in self._cluster_ids:
+        if (key := _way_of(declared)) not in self._cluster_ids:
             self._cluster_ids[key] = asyncio.ensure_future(self._cluster_id(declared))
         return await asyncio.shield(self._cluster_ids[key]) == cluster
 

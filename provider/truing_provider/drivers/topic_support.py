@@ -6,6 +6,7 @@ from truing.kinds.defaults import effective
 from truing.kinds.unknown import holds_unknown
 from truing.kinds.validation import Problem
 from truing.kube import Json
+from truing_provider.lifecycle.alike import once_for_alike
 from truing_provider.lifecycle.declaration import Declaration
 from truing_provider.lifecycle.driver import Remark
 from truing_provider.lifecycle.property_paths import value_at
@@ -28,6 +29,7 @@ def may_be_kafka(declared: Declaration) -> bool:
     return not (is_text and brokers) or capabilities_of(brokers).inherits
 
 
+@once_for_alike
 def effective_spec(declared: Declaration) -> Json:
     """With the defaults that are ours to give on its kind of broker."""
     capabilities = None if declared.type.kind else capabilities_for(declared)
@@ -58,6 +60,7 @@ def conditions(declared: Declaration) -> list[Json]:
     ]
 
 
+@once_for_alike
 def _unenforced(declared: Declaration) -> list[Unenforced]:
     capabilities = capabilities_for(declared)
     found = unenforced(declared.spec, capabilities) if capabilities else []

@@ -20,6 +20,8 @@ if sys.platform != "win32":
     import fcntl
 
 _STALE_SECONDS = 86_400
+_SWEEP_SECONDS = 3600
+_SWEPT = "swept"
 
 
 @attrs.frozen
@@ -176,7 +178,9 @@ class Claims:
     def _write(self, line: _Line) -> None:
         with _explained():
             if file := self._opened():
-                file.write(msgspec.json.encode(line) + b"\n")
+                size = file.write(msgspec.json.encode(line) + b"\n")
+                if file.tell() == self._position + size:  # no other process has written, so there is nothing to read
+                    self._position += size
         self._take(line)
 
     def _read(self) -> None:
@@ -234,11 +238,20 @@ def _file_of(engine: str) -> BinaryIO:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         file.truncate(0)
     fcntl.flock(file, fcntl.LOCK_SH)
-    for each in folder.iterdir():  # the engine kills its providers, so none removes its own
+    _sweep(folder)
+    return file
+
+
+def _sweep(folder: Path) -> None:
+    """The engine kills its providers, so none removes its own file. A busy machine has thousands, so it is seldom."""
+    with contextlib.suppress(FileNotFoundError):
+        if (folder / _SWEPT).stat().st_mtime > time.time() - _SWEEP_SECONDS:
+            return
+    (folder / _SWEPT).touch()
+    for each in folder.iterdir():
         with contextlib.suppress(FileNotFoundError):
             if each.stat().st_mtime < time.time() - _STALE_SECONDS:
                 each.unlink()
-    return file
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The one decision. A check and a diff raise its refusals, a report writes it down, and a write makes it again."""
 
+import operator
 import os
 
 import attrs
@@ -18,6 +19,7 @@ from truing_provider.lifecycle.ownership import Mark, Observed
 from truing_provider.lifecycle.property_paths import value_at
 
 DELETE_UNREACHABLE = "TRUING_DELETE_UNREACHABLE"
+_BESIDE_INPUTS = operator.attrgetter("type", "owner", "options", "cluster")
 # An import is meant to change nothing, so this needs consent even where no message would go today.
 _UNDECLARED = Loss(None, "It was imported with that value, which the program does not declare")
 _RETAINED = "retain_on_delete now keeps it when its resource is removed, and lets another stack adopt it."
@@ -65,8 +67,10 @@ def from_state(driver: Driver, declared: Declaration, recorded: Recorded | None)
 
 
 def settings_differ(declared: Declaration, old: Declaration) -> bool:
-    if any(getattr(declared, part) != getattr(old, part) for part in ("type", "owner", "options", "cluster")):
+    if _BESIDE_INPUTS(declared) != _BESIDE_INPUTS(old):
         return True
+    if declared.inputs == old.inputs:
+        return False
     return declared.settings != old.settings and bool(changes(declared.type.settings, old.settings, declared.settings))
 
 

@@ -4,7 +4,7 @@ import builtins
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Self
 
 import attrs
@@ -155,7 +155,13 @@ class Declaration:
 
     @functools.cached_property
     def spec(self) -> Json:
-        return {key: value for key, value in self.inputs.items() if key not in self.settings}
+        names = shape_of(self.type.settings).by_json_name
+        return {key: value for key, value in self.inputs.items() if key not in names}
+
+    @functools.cached_property
+    def likeness(self) -> Hashable:
+        """Its type, which inputs are secret, and all of them but the name. As text, since `True` equals `1`."""
+        return self.type, self._secret_paths, repr(self.inputs | {"name": None})
 
     @functools.cached_property
     def ignored(self) -> list[Path]:
@@ -173,7 +179,7 @@ class Declaration:
         return property_paths.misspelling(property_paths.parse(text, self._records), self._records)
 
     def with_inputs(self, inputs: Json) -> "Declaration":
-        return attrs.evolve(self, inputs=inputs)
+        return self if inputs is self.inputs else attrs.evolve(self, inputs=inputs)
 
     def ignoring_changes_from(self, present: Json) -> "Declaration":
         """This declaration, with the values of `present` wherever `ignore_changes` says to leave things."""

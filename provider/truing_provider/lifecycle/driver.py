@@ -254,6 +254,8 @@ class Driver(abc.ABC):
 
     def changes(self, present: Json, declared: Declaration) -> list[Change]:
         """What applying `declared` changes in a thing that has the `present` inputs."""
+        if present == declared.inputs:
+            return []
         old = declared.with_inputs(present)
         found = [] if old.spec == declared.spec else self.spec_changes(old, declared)
         risk = Risk.DATA_LOSS if self.data else Risk.CAUTION

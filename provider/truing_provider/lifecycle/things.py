@@ -12,6 +12,7 @@ from truing.kinds.validation import Problem, validate
 from truing.kube import Json
 from truing_provider.findings import Finding, Operation
 from truing_provider.lifecycle import guard, ownership
+from truing_provider.lifecycle.alike import once_for_alike
 from truing_provider.lifecycle.claims import Claims
 from truing_provider.lifecycle.decide import Purpose, decide, unreachable
 from truing_provider.lifecycle.declaration import Declaration, Recorded
@@ -34,7 +35,7 @@ class Things:
     def validate(self, declared: Declaration, old_inputs: Json) -> tuple[Declaration, list[Problem]]:
         driver = self.drivers.of(declared)
         declared, problems = driver.complete(declared, old_inputs)
-        problems += validate(declared.type.spec, declared.spec) + validate(declared.type.settings, declared.settings)
+        problems += _problems_of_spec(declared) + validate(declared.type.settings, declared.settings)
         if old_inputs:
             problems = [each for each in problems if not any(covers(path, each.path) for path in declared.ignored)]
             declared = declared.ignoring_changes_from(old_inputs)
@@ -252,6 +253,11 @@ class Things:
                 outcome = ", so it is replaced" if change.replaces else f". {change.reason}"
                 risk = min(change.risk, Risk.DATA_LOSS).value
                 self.console.warn(declared, f"{risk}: {guard.describe(declared, [change])}{outcome}")
+
+
+@once_for_alike
+def _problems_of_spec(declared: Declaration) -> list[Problem]:
+    return validate(declared.type.spec, declared.spec)
 
 
 @contextlib.contextmanager
