@@ -17,7 +17,8 @@ class DefaultNames:
         """`olds` are the inputs in state, with the properties that Pulumi hides."""
         if "name" in declared.inputs:
             return declared
-        owner = state.unpacked(olds.get(state.NOTES, {})).get("owner", {})
-        if "name" in olds and ("name" in olds.get(DEFAULTS, ()) or olds["name"] == owner.get("name")):
+        notes = state.unpacked(olds.get(state.NOTES, {}))
+        was_called = state.owner_in(notes).name if "owner" in notes else None
+        if "name" in olds and ("name" in olds.get(DEFAULTS, ()) or olds["name"] == was_called):
             self._kept[declared.key] = olds["name"]
         return declared.with_inputs(declared.inputs | {"name": self._kept.get(declared.key, declared.owner.name)})

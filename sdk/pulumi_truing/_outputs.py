@@ -1,6 +1,7 @@
 """Gives a resource's outputs their defaults, their Python names and their types."""
 
 import importlib
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -28,7 +29,7 @@ def typed_output(
         found = await raw.future(with_unknowns=True)
         if contains_unknowns(found):
             return None
-        filled = complete(model, {} if found is None else {field.json_name: found})
+        filled = complete(model, {} if found is None else {field.json_name: _unpacked(field.shape, found)})
         return typed(field.shape, filled.get(field.json_name), package)
 
     async def is_known() -> bool:
@@ -37,6 +38,14 @@ def typed_output(
         return (omitted or await raw.is_known()) if found is None else not contains_unknowns(found)
 
     return pulumi.Output(raw.resources(), value(), is_known(), raw.is_secret())
+
+
+def _unpacked(shape: object, value: Any) -> Any:
+    """State holds a set's wide maps as text."""
+    if isinstance(shape, Record) and isinstance(value, dict):
+        fields = shape.by_json_name
+        return {key: _unpacked(fields[key].shape, item) if key in fields else item for key, item in value.items()}
+    return json.loads(value) if isinstance(shape, MapOf) and isinstance(value, str) else value
 
 
 def or_default(raw: pulumi.Output[Any], default: Callable[[], Awaitable[Any]]) -> pulumi.Output[Any]:

@@ -60,7 +60,7 @@ async def test_secrets_and_spellings_are_found_inside_outputs_sets_and_lists():
     ("olds", "news", "name"),
     [
         ({"__defaults": ["name"]}, {}, "before"),
-        ({"__truing": json.dumps({"owner": {"name": "before"}})}, {}, "before"),  # from the dynamic front
+        ({"__truing": json.dumps({"owner": ["shop", "dev", "before"]})}, {}, "before"),  # from the dynamic front
         ({}, {"__defaults": ["name"]}, "before"),  # from a release that noted nothing, and now with an alias
         ({}, {}, "after"),  # the program has dropped its `name`
         ({"__defaults": ["name"]}, {"name": "given"}, "given"),

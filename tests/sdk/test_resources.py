@@ -51,15 +51,9 @@ def test_the_provider_is_told_the_owner_the_options_and_what_is_secret():
 
     sent = sent_by(program)["audit"]
     assert json.loads(sent["__truing"]) == {
-        "format": 1,
         "type": "BrokerTopic",
-        "owner": {
-            "organization": "acme",
-            "project": "shop",
-            "stack": "dev",
-            "name": "audit",
-            "parents": ["acme:index:Shop"],
-        },
+        "owner": ["shop", "dev", "audit", "acme:index:Shop"],
+        "organization": "acme",
         "timeouts": {"create": "1m"},
         "ignoreChanges": ["partitions"],
         "retainOnDelete": True,

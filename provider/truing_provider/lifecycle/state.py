@@ -6,6 +6,7 @@ are under `__members`, and the declared value of each input that has drifted und
 secret by themselves.
 
 The fronts hand `__truing` to Pulumi as JSON text. Its cost, in time and in indented lines of state, is by the value.
+For the same reason a set's wide maps are text, and the notes list those under `packed`.
 """
 
 import base64
@@ -18,7 +19,16 @@ from truing.errors import TruingError
 from truing.kinds.paths import Path
 from truing.kinds.validation import MAX_INTEGER
 from truing.kube import Json
-from truing_provider.lifecycle.declaration import ClusterChoice, Declaration, Options, Owner, Program, Recorded
+from truing_provider.lifecycle import wide_maps
+from truing_provider.lifecycle.declaration import (
+    DEFAULT_ORGANIZATION,
+    ClusterChoice,
+    Declaration,
+    Options,
+    Owner,
+    Program,
+    Recorded,
+)
 from truing_provider.registry import RESOURCE_TYPES, stored_type
 from truing_provider.resource_type import ResourceType
 
@@ -32,14 +42,27 @@ PICKLE = "__provider"
 # `truing_provider.dynamic.provider()`, in pickle's own notation: the same bytes on every Python and in every release.
 PICKLED_PROVIDER = base64.b64encode(b"ctruing_provider.dynamic\nprovider\n(tR.").decode()
 KIND = "kind"  # in the notes of a resource whose type is generated: the description of that
-FORMAT = 1
+UNPACKS = "unpacks"  # in the notes that a program sends the native front: its SDK reads wide maps from text
+FORMAT = 2  # 1 had the owner as a mapping, and no packed maps
 
 _OUTPUTS = ("uid", "status", "failure")
 
 
 def notes_of(resource_type: ResourceType, owner: Owner, options: Options) -> Json:
-    named = {"format": FORMAT, "type": resource_type.key, "owner": owner.to_json()}
-    return named | options_noted(options) | kind_noted(resource_type)
+    """The dynamic front stores them twice for each resource, so they are terse."""
+    named = {"type": resource_type.key, "owner": [owner.project, owner.stack, owner.name, *owner.parents]}
+    return named | organization_noted(owner.organization) | options_noted(options) | kind_noted(resource_type)
+
+
+def organization_noted(organization: str) -> Json:
+    return {} if organization == DEFAULT_ORGANIZATION else {"organization": organization}
+
+
+def owner_in(notes: Json) -> Owner:
+    if isinstance(notes["owner"], dict):
+        return Owner.from_json(notes["owner"])
+    project, stack, name, *parents = notes["owner"]
+    return Owner(notes.get("organization", DEFAULT_ORGANIZATION), project, stack, name, tuple(parents))
 
 
 def kind_noted(resource_type: ResourceType) -> Json:
@@ -86,11 +109,12 @@ def options_from(notes: Json) -> Options:
 
 
 def declaration_from(notes: Json, inputs: Json, cluster: ClusterChoice) -> Declaration:
-    resource_type, owner, options = type_in(notes), Owner.from_json(notes["owner"]), options_from(notes)
+    resource_type, owner, options = type_in(notes), owner_in(notes), options_from(notes)
     return Declaration(type=resource_type, owner=owner, inputs=inputs, options=options, cluster=cluster)
 
 
-def to_state(recorded: Recorded) -> Json:
+def to_state(recorded: Recorded, *, unpacks: bool = True) -> Json:
+    """Unless the program's SDK `unpacks`, the outputs that it can see have the shape that the schema gives them."""
     declared = recorded.declared
     outputs = {"uid": recorded.uid, "status": declared.scrub(recorded.status), "failure": recorded.failure}
     outputs[MEMBERS] = recorded.members
@@ -101,10 +125,20 @@ def to_state(recorded: Recorded) -> Json:
     state: Json = carried(declared.inputs | {key: value for key, value in outputs.items() if value}, exact)
     facts: Json = {"token": recorded.token, "cluster": recorded.cluster, "exact": [list(path) for path in exact]}
     facts |= {"imported": recorded.imported, "defaulted": recorded.defaulted}
-    notes = notes_of(declared.type, declared.owner, declared.options)
+    notes = {"format": FORMAT} | notes_of(declared.type, declared.owner, declared.options)
     if recorded.adopted or declared.adopts:
         notes["adopted"] = recorded.adopted
+    if declared.type.member:
+        spared = [*secrets_in_state(recorded), *((key,) for key in state if key != MEMBERS and not unpacks)]
+        as_text: list[Path] = []
+        state = wide_maps.pack(state, spared, as_text)
+        facts |= {"packed": sorted(map(list, as_text))}
     return state | {NOTES: notes | {key: value for key, value in facts.items() if value}}
+
+
+def needs_unpacking(state: Json) -> bool:
+    """Whether an output that a program can see is text in place of a map."""
+    return any(path[0] != MEMBERS for path in unpacked(state[NOTES]).get("packed", ()))
 
 
 def secrets_in_state(recorded: Recorded) -> tuple[Path, ...]:
@@ -135,6 +169,7 @@ def recorded_from(state: Json, config: Json) -> Recorded:
 
 def from_state(state: Json, cluster: ClusterChoice) -> Recorded:
     notes = unpacked(state[NOTES])
+    state = wide_maps.unpack(state, notes.get("packed", ()))
     for *parents, last in notes.get("exact", ()):
         holder = state
         for step in parents:

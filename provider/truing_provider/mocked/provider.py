@@ -129,8 +129,8 @@ def _request(inputs: Json) -> tuple[ResourceType, str, Struct]:
     secrets = state.options_from(notes).secrets
     noted = {path[0] for path in secrets}
     opened = {key: rpc.unwrap_rpc_secret(value) if key in noted else value for key, value in inputs.items()}
-    kind, owner = state.type_in(notes), Owner.from_json(notes["owner"])
-    opened[state.NOTES] = state.packed(notes | {"organization": owner.organization})
+    kind, owner = state.type_in(notes), state.owner_in(notes)
+    opened[state.NOTES] = state.packed(notes)
     return kind, _urn(kind, owner), _struct(wrapped(opened, secrets))
 
 

@@ -6,7 +6,7 @@ import sys
 
 
 def main() -> None:
-    gc.disable()  # until the server is up, since nothing that an import makes is garbage
+    gc.disable()  # until the core is loaded, since nothing that an import makes is garbage
     # The plugin needs only the protocol's stubs, and their parent packages would load all of Pulumi's SDK.
     for package in ("pulumi", "pulumi.runtime"):
         spec = importlib.util.find_spec(package)

@@ -6,12 +6,13 @@ from truing.kinds.paths import Path
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.driver import Decision
 from truing_provider.lifecycle.property_paths import covers, value_at, written
+from truing_provider.lifecycle.wide_maps import holds_wide
 
 # The engine prints each one, and a set has thousands.
 MOST_PROPERTIES = 1000
 
 
-def response(decision: Decision, declared: Declaration, recorded: Recorded) -> DiffResponse:
+def response(decision: Decision, declared: Declaration, recorded: Recorded, *, unpacks: bool) -> DiffResponse:
     if not decision.differs:
         return DiffResponse(changes=DiffResponse.DIFF_NONE)
     old, blamed = recorded.declared, decision.replacing
@@ -23,6 +24,8 @@ def response(decision: Decision, declared: Declaration, recorded: Recorded) -> D
         named = {path[0] for path in replacing}
         replacing |= {(key,): False for key in {*before, *after} - named if before.get(key) != after.get(key)}
     secrets = (*declared.options.secrets, *old.options.secrets)
+    # The engine looks up old values in the outputs, unless told otherwise, and finds none inside text.
+    as_text = {key for each in (old, declared) for key, value in each.inputs.items() if unpacks and holds_wide(value)}
     details: dict[str, PropertyDiff] = {}
     for path, replaces in sorted(replacing.items(), key=lambda item: item[1]):
         path = _outside(secrets, path)
@@ -30,7 +33,8 @@ def response(decision: Decision, declared: Declaration, recorded: Recorded) -> D
         if (had := value_at(old.inputs, path) is not None) != (value_at(declared.inputs, path) is not None):
             kind = "DELETE" if had else "ADD"
         if replaces or len(details) < MOST_PROPERTIES:
-            details[written(path)] = PropertyDiff(kind=PropertyDiff.Kind.Value(f"{kind}_REPLACE" if replaces else kind))
+            named_kind = PropertyDiff.Kind.Value(f"{kind}_REPLACE" if replaces else kind)
+            details[written(path)] = PropertyDiff(kind=named_kind, inputDiff=path[0] in as_text)
     if recorded.failure and decision.operation:
         details["failure"] = PropertyDiff(kind=PropertyDiff.DELETE)
     return DiffResponse(

@@ -8,8 +8,6 @@ from collections.abc import AsyncIterator
 import grpc
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 
-from truing_provider.lifecycle.declaration import Declaration
-
 _OPERATION: contextvars.ContextVar[tuple[str, list[asyncio.Task[None]]]] = contextvars.ContextVar("operation")
 
 
@@ -29,13 +27,13 @@ class EngineLog:
             if sending:
                 await sending[-1]
 
-    def warn(self, _: Declaration, message: str) -> None:
+    def warn(self, _: object, message: str) -> None:
         self._say(engine_pb2.LogRequest(severity=engine_pb2.WARNING, message=message))
 
     def inform(self, message: str) -> None:
         self._say(engine_pb2.LogRequest(severity=engine_pb2.INFO, message=message))
 
-    def progress(self, _: Declaration, message: str) -> None:
+    def progress(self, _: object, message: str) -> None:
         self._say(engine_pb2.LogRequest(severity=engine_pb2.INFO, message=message, ephemeral=True))
 
     def _say(self, request: engine_pb2.LogRequest) -> None:

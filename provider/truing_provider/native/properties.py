@@ -53,13 +53,17 @@ class Received:
         )
         return cls(declared, hidden)
 
+    @property
+    def unpacks(self) -> bool:
+        return bool(state.unpacked(self.hidden.get(state.NOTES, {})).get(state.UNPACKS))
+
     def inputs(self, declared: Declaration) -> Struct:
         return wire.encode(state.carried(declared.inputs, []) | self.hidden, [*declared.options.secrets, _KUBECONFIG])
 
     def outputs(self, recorded: Recorded) -> Struct:
         """A provider's config is in state once, with the provider, and not with each resource."""
         chosen = {CLUSTER: self.hidden[CLUSTER]} if self.hidden.get(CLUSTER) else {}
-        outputs = state.to_state(recorded) | chosen
+        outputs = state.to_state(recorded, unpacks=self.unpacks) | chosen
         outputs[state.NOTES] = state.packed(outputs[state.NOTES])
         return wire.encode(outputs, [*state.secrets_in_state(recorded), _KUBECONFIG])
 

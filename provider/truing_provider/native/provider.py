@@ -1,71 +1,36 @@
-"""The calls of Pulumi's provider protocol, each as a call of the lifecycle core."""
+"""The calls of Pulumi's provider protocol about resources, each as a call of the lifecycle core."""
 
 from collections.abc import Sequence
-from importlib import metadata
 
 import attrs
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
-from pulumi.runtime.proto import plugin_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 
 from truing.errors import TruingError
 from truing.kinds.unknown import holds_unknown
-from truing.kinds.validation import Problem, validate
+from truing.kinds.validation import validate
 from truing.kube import Json
-from truing_provider.catalog.plugin import FUNCTIONS, ProviderConfig
 from truing_provider.default_name import DEFAULTS, DefaultNames
 from truing_provider.lifecycle import state
 from truing_provider.lifecycle.core import Lifecycle
 from truing_provider.lifecycle.declaration import Declaration, Operation, Options, Recorded
 from truing_provider.lifecycle.state import CLUSTER
-from truing_provider.native import detailed_diff, lookups, views, wire
+from truing_provider.native import detailed_diff, views, wire
 from truing_provider.native.engine_log import EngineLog
+from truing_provider.native.plugin import PartlyDone, Plugin, check_failures, own_config
 from truing_provider.native.properties import Received
 
-_ENGINE_CONFIG = ("version", "pluginDownloadURL", "pluginChecksums", "__internal")
 
-
-class PartlyDone(TruingError):
-    """The operation failed, and the engine is to store what it left."""
-
-    def __init__(self, details: pb.ErrorResourceInitFailed) -> None:
-        super().__init__(details.reasons[0])
-        self.details = details
-
-
-class Provider:
-    """The methods are named as the protocol names them."""
-
+class Provider(Plugin):
     def __init__(self, lifecycle: Lifecycle, log: EngineLog) -> None:
         self._lifecycle, self._log = lifecycle, log
         self._config: Json = {}
         self._names = DefaultNames()
         self._importing: set[str] = set()  # URNs that were read with no state, and whose check and diff may follow
 
-    async def GetPluginInfo(self, _: Empty) -> plugin_pb2.PluginInfo:
-        return plugin_pb2.PluginInfo(version=metadata.version("pulumi-truing"))
-
-    async def GetSchema(self, _: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
-        from truing_provider.package_schema import package_schema_text
-
-        return pb.GetSchemaResponse(schema=package_schema_text())
-
-    async def CheckConfig(self, request: pb.CheckRequest) -> pb.CheckResponse:
-        config, secrets = wire.decode(request.news)
-        # The engine does not yet say which of these are secret.
-        failures = _failures(validate(ProviderConfig, _own(config)))
-        return pb.CheckResponse(inputs=wire.encode(config, [*secrets, ("kubeconfig",)]), failures=failures)
-
-    async def DiffConfig(self, request: pb.DiffRequest) -> pb.DiffResponse:
-        """Never a replace, which would delete every object. Each resource refuses a cluster that is not its own."""
-        old, new = (wire.decode(each)[0] for each in (request.olds, request.news))
-        differing = sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
-        changes = pb.DiffResponse.DIFF_SOME if differing else pb.DiffResponse.DIFF_NONE
-        return pb.DiffResponse(changes=changes, diffs=differing)
-
     async def Configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
-        self._config = _own(wire.decode(request.args)[0])
+        self._config = own_config(wire.decode(request.args)[0])
         return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
 
     async def Check(self, request: pb.CheckRequest) -> pb.CheckResponse:
@@ -104,16 +69,18 @@ class Provider:
         return pb.CheckResponse(inputs=received.inputs(declared), failures=failures)
 
     async def Diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
-        declared = Received.of(request.urn, request.news, self._config).declared
-        recorded = self._recorded(request.olds)
-        declared, old = (_as_asked(each, request.ignoreChanges) for each in (declared, recorded.declared))
+        received, outputs = Received.of(request.urn, request.news, self._config), wire.decode(request.olds)[0]
+        recorded = state.recorded_from(outputs, self._config)
+        declared, old = (_as_asked(each, request.ignoreChanges) for each in (received.declared, recorded.declared))
         decision = await self._lifecycle.diff(declared, attrs.evolve(recorded, declared=old))
+        if state.needs_unpacking(outputs) and not received.unpacks:  # the program has moved to another language
+            decision = attrs.evolve(decision, state_only=True)
         # Settings are not live, so they are no difference. Any other fails an import, or since 3.174 is an update.
         if request.urn in self._importing:
             decision = attrs.evolve(
                 decision, operation=decision.operation if decision.changes else None, state_only=False
             )
-        return detailed_diff.response(decision, declared, recorded)
+        return detailed_diff.response(decision, declared, recorded, unpacks=received.unpacks)
 
     async def Create(self, request: pb.CreateRequest) -> pb.CreateResponse:
         received = Received.of(request.urn, request.properties, self._config)
@@ -162,12 +129,15 @@ class Provider:
         return Empty()
 
     async def Invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
+        from truing_provider.catalog.plugin import FUNCTIONS
+        from truing_provider.native import lookups  # which loads the Kubernetes client, whatever the stack holds
+
         if (function := FUNCTIONS.get(request.tok)) is None:
             raise TruingError(f"{request.tok} is not a function of this plugin; it has {', '.join(FUNCTIONS)}")
         arguments, secrets = wire.decode(request.args)
         cluster = state.cluster_choice(arguments.pop(CLUSTER, {}), self._config)
         if problems := validate(function.arguments, arguments):
-            return pb.InvokeResponse(failures=_failures(problems))
+            return pb.InvokeResponse(failures=check_failures(problems))
         if holds_unknown(arguments) or not cluster.known:
             return pb.InvokeResponse()
         result = await lookups.call(self._lifecycle.drivers, function, arguments, cluster, tuple(secrets))
@@ -180,15 +150,6 @@ class Provider:
 
     def _recorded(self, outputs: Struct) -> Recorded:
         return state.recorded_from(wire.decode(outputs)[0], self._config)
-
-
-def _own(config: Json) -> Json:
-    return {key: value for key, value in config.items() if key not in _ENGINE_CONFIG and value != ""}
-
-
-def _failures(problems: list[Problem]) -> list[pb.CheckFailure]:
-    # With no property, since the engine would print its value.
-    return [pb.CheckFailure(reason=problem.describe(python_names=False, hide_value=True)) for problem in problems]
 
 
 def _as_asked(

@@ -1,26 +1,32 @@
 """The plugin's functions. Each has a form that returns at once, and one that takes and returns outputs."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pulumi
 from pulumi import Input
 
 from pulumi_truing import _cluster
 from pulumi_truing._arguments import Arguments
-from pulumi_truing._generated.inputs import BrokerAuthArgs, BrokerAuthArgsDict, BrokerTlsArgs, BrokerTlsArgsDict
-from pulumi_truing._generated.outputs import TopicInfo, TopicListing
 from pulumi_truing._outputs import typed
 from pulumi_truing._values import ProgramError, checks_keywords
 from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kinds.shape import shape_of
 from truing.kube import Json
-from truing_provider.seam import GET_TOPIC, LIST_TOPICS, Function, state
+from truing_provider import seam
+from truing_provider.seam import state
 
-_Tls = BrokerTlsArgs | BrokerTlsArgsDict
-_Auth = BrokerAuthArgs | BrokerAuthArgsDict
+if TYPE_CHECKING:  # Every native program loads this module, and few call it.
+    from pulumi_truing._generated.inputs import BrokerAuthArgs, BrokerAuthArgsDict, BrokerTlsArgs, BrokerTlsArgsDict
+    from pulumi_truing._generated.outputs import TopicInfo, TopicListing
+    from truing_provider.seam import Function
+
+    _Tls = BrokerTlsArgs | BrokerTlsArgsDict
+    _Auth = BrokerAuthArgs | BrokerAuthArgsDict
 
 
 @checks_keywords
@@ -37,7 +43,7 @@ def get_topic(
     """Reads a RivvenTopic object, or with `brokers`, the topic on them. It fails if there is none."""
     given = {"name": name, "namespace": namespace, "brokers": brokers, "tls": tls, "auth": auth}
     given["client_properties"] = client_properties
-    result: TopicInfo = _call(GET_TOPIC, given, opts)
+    result: TopicInfo = _call(seam.GET_TOPIC, given, opts)
     return result
 
 
@@ -55,7 +61,7 @@ def get_topic_output(
     """`get_topic`, once its arguments are known and the resources that they come from exist."""
     given = {"name": name, "namespace": namespace, "brokers": brokers, "tls": tls, "auth": auth}
     given["client_properties"] = client_properties
-    return _call_later(GET_TOPIC, given, opts)
+    return _call_later(seam.GET_TOPIC, given, opts)
 
 
 @checks_keywords
@@ -72,7 +78,7 @@ def list_topics(
     """Reads the RivvenTopic objects of a namespace, or with `brokers`, all the topics on them."""
     given = {"namespace": namespace, "label_selector": label_selector, "brokers": brokers, "tls": tls, "auth": auth}
     given["client_properties"] = client_properties
-    result: TopicListing = _call(LIST_TOPICS, given, opts)
+    result: TopicListing = _call(seam.LIST_TOPICS, given, opts)
     return result
 
 
@@ -90,7 +96,7 @@ def list_topics_output(
     """`list_topics`, once its arguments are known and the resources that they come from exist."""
     given = {"namespace": namespace, "label_selector": label_selector, "brokers": brokers, "tls": tls, "auth": auth}
     given["client_properties"] = client_properties
-    return _call_later(LIST_TOPICS, given, opts)
+    return _call_later(seam.LIST_TOPICS, given, opts)
 
 
 def _call(function: Function, given: Mapping[str, object], opts: pulumi.InvokeOptions | None) -> Any:

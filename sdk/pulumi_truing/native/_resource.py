@@ -13,7 +13,7 @@ from pulumi_truing._values import ProgramError
 from pulumi_truing.native import _launcher
 from pulumi_truing.native._provider import own_provider
 from truing.kube import Json
-from truing_provider.seam import DEFAULT_ORGANIZATION, DEFAULTS, state
+from truing_provider.seam import DEFAULTS, state
 
 
 class NativeResource(Resource):
@@ -63,9 +63,10 @@ class NativeResource(Resource):
 
         async def notes() -> Json | None:
             """The plugin reads the rest of what the dynamic front is told from the URN and from the values."""
-            noted, organization = state.options_noted(options_of(self._final_opts)), pulumi.get_organization()
+            noted = state.options_noted(options_of(self._final_opts))
             noted |= state.kind_noted(self._resource_type)
-            return noted | ({"organization": organization} if organization != DEFAULT_ORGANIZATION else {}) or None
+            noted |= {state.UNPACKS: True} if self._resource_type.member else {}
+            return noted | state.organization_noted(pulumi.get_organization()) or None
 
         # Mocks get neither the URN nor the exact secrets.
         props[state.NOTES] = asyncio.ensure_future(self._notes(name, given) if is_mocked() else notes())

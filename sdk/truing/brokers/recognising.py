@@ -8,7 +8,6 @@ from typing import Literal
 
 from truing.brokers.access import Address, Tls
 from truing.brokers.errors import ProtocolError
-from truing.brokers.rivven import codec, messages
 from truing.brokers.tls import client_context
 
 _PATIENCE = 3.0
@@ -39,6 +38,8 @@ async def kafka_sign(address: str, tls: Tls | None) -> KafkaSign | None:
 
 
 async def is_rivven(address: str, tls: Tls | None) -> bool:
+    from truing.brokers.rivven import codec, messages  # Kafka's client loads this module, and seldom asks.
+
     async with _unless_silent(), _stream(address, tls) as (reader, writer):
         writer.write(codec.encode(messages.Handshake(messages.PROTOCOL_VERSION, "truing"), 1))
         return codec.decode_reply(await _body(reader, await reader.readexactly(4)))[0] == 1

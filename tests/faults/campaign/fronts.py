@@ -19,7 +19,8 @@ from truing_provider.lifecycle.declaration import DEFAULT_ORGANIZATION, Owner
 from truing_provider.lifecycle.state import FAILED_AT, PICKLE, PICKLED_PROVIDER
 from truing_provider.native import wire
 from truing_provider.native.engine_log import EngineLog
-from truing_provider.native.provider import PartlyDone, Provider
+from truing_provider.native.plugin import PartlyDone
+from truing_provider.native.provider import Provider
 from truing_provider.registry import RESOURCE_TYPES
 
 PROJECT, STACK = "campaign", "dev"
