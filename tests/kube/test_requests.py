@@ -9,6 +9,7 @@ from email.utils import formatdate
 
 import pytest
 from aiohttp import web
+from multidict import CIMultiDict
 
 from tests.kube.conftest import event_line, kubeconfig, status, streams
 from truing.kube import (
@@ -20,11 +21,13 @@ from truing.kube import (
     Gone,
     KubeError,
     NotFound,
+    Request,
     Response,
     TimedOut,
     Unreachable,
     session,
 )
+from truing.kube.curl_transport import CurlTransport
 from truing.testing.waiting import async_eventually
 
 THING = {"metadata": {"name": "thing"}}
@@ -311,3 +314,12 @@ async def test_a_closed_client_opens_nothing(server):
     await client.close()
     with pytest.raises(KubeError, match="closed"):
         await client.get(CONFIG_MAPS, "thing")
+
+
+async def test_an_idle_handle_does_not_keep_the_body_that_it_sent(serve):
+    server, body = await serve(), json.dumps({"data": "a secret"}).encode()
+    transport = CurlTransport(Connection.load(kubeconfig(server.url)))
+    references = sys.getrefcount(body)
+    await transport.send(Request("POST", f"{server.url}/api", CIMultiDict(), body))
+    assert sys.getrefcount(body) == references
+    await transport.close()

@@ -75,6 +75,7 @@ class CurlTransport:
         if (body := transfer.whole_body()) is None:
             return Response(status, transfer.headers(), transfer, functools.partial(self._end, transfer, pool))
         if request.client_certificate == self._certificate:
+            setopt(pycurl.POSTFIELDS, b"")  # or the idle handle would keep the body, which may be a Secret
             pool.idle.append(curl)
         if self._retired:
             await self._close_drained()
