@@ -55,7 +55,7 @@ def test_the_installed_wheel_runs_the_demo(wheel, tmp_path):
     for observed in (
         "billing read 30 of them",
         "Kafka answered TOPIC_AUTHORIZATION_FAILED",
-        "Not yet read by billing (66)",
+        "Of those, billing has yet to read 66.",
         "error: Truing: BrokerTopic 'orders': config.retention_ms would go from",
         "Resources: + 4 created",
         "read back 'hello'",

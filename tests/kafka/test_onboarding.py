@@ -132,7 +132,7 @@ def test_the_report_tells_who_gains_and_loses_and_what_is_copied(closed, project
         "The brokers copy 2 new replicas, about ",
         "consumes: removed N. It may no longer read there.",
         "User:N loses Read, Write on the topic N. It gains Write on the topic audit. ⚠ It may be reading now, in the "
-        "group N. ⚠ It may be writing now: the last message there is of 20",
+        "group N. ⚠ It may be writing now: the last message there is dated 20",
         "User:N-rest loses Read on the group g. No group of its is reading there now.",
         "It removes 1 of its ACLs and its quota.",
         "Everyone gains Read on the topic Nx.",

@@ -87,7 +87,7 @@ def test_the_report_counts_what_expires_and_drift_lists_what_is_undeclared(kafka
     assert [(each.principal, each.operations) for each in impacts["-guarded"].losing_access] == [
         ("User:alice", ("Write",))
     ]
-    for words in ("3 days → 1 day", "4 messages are past the new retention", f"Not yet read by {behind} (2)."):
+    for words in ("3 days → 1 day", "4 messages are past the new retention", f"{behind} has yet to read 2."):
         assert words in text
     assert "`User:alice` loses Write. No message is there." in markdown
     assert f"Consuming from it now: `{active}`" in markdown

@@ -71,6 +71,6 @@ def _use(losses: Sequence[LostAccess]) -> Iterator[str]:
         yield " No group of its is reading there now."
     if last := max((each.last_write for each in losses if each.last_write), default=None):
         warning = " ⚠ It may be writing now: the" if any(each.writing for each in losses) else " The"
-        yield f"{warning} last message there is of {moment(last)}."
+        yield f"{warning} last message there is dated {moment(last)}."
     elif any(each.writing is not None for each in losses):
         yield " No message is there."

@@ -152,18 +152,19 @@ def _enforced(impact: Impact) -> Iterator[Line]:
     if impact.expiring:
         verb = "is" if impact.expiring == 1 else "are"
         yield (f"{counted(impact.expiring, 'message')} {verb} past the new retention, and can be deleted at once.",)
-        unread = [(literal(each.group), f" ({each.messages:,})") for each in impact.unread]
-        yield ("Not yet read by ", *some(unread), ".") if unread else ("No consumer group has any left to read.",)
+        if not impact.unread:
+            yield ("No consumer group has any left to read.",)
     elif impact.expiring == 0:
         yield ("No message is past the new retention yet.",)
-    if impact.unread and not impact.expiring:
-        yield "Not yet read by ", *some([(literal(each.group), f" ({each.messages:,})") for each in impact.unread]), "."
+    if impact.unread:
+        unread = [(literal(each.group), f" has yet to read {each.messages:,}") for each in impact.unread]
+        yield "Of those, ", *some(unread), "."
     if groups := impact.active_groups:
         yield "⚠ Consuming from it now: ", *some([(literal(group),) for group in groups]), "."
     elif groups == () and impact.consumer_groups:
         yield ("No consumer group is active on it now.",)
     if impact.last_write:
-        yield (f"Its last message is of {_access.moment(impact.last_write)}.",)
+        yield (f"Its last message is dated {_access.moment(impact.last_write)}.",)
     if impact.moving_replicas:
         copied = f"about {rough_size(impact.moving_bytes or 0)}"
         yield (f"The brokers copy {counted(impact.moving_replicas, 'new replica')}, {copied} in all.",)
@@ -181,7 +182,7 @@ def undeclared(plan: Plan) -> Iterator[Line]:
 
 def idle(plan: Plan) -> Iterator[Line]:
     for each in plan.idle or ():
-        written = f"its last message is of {_access.moment(each.last_write)}" if each.last_write else "it is empty"
+        written = f"its last message is dated {_access.moment(each.last_write)}" if each.last_write else "it is empty"
         yield literal(each.topic), f": {written}, and it has no consumer group."
 
 
