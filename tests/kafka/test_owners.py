@@ -145,6 +145,8 @@ async def test_a_users_parts_are_its_stacks_and_others_may_add_their_own(
     for theirs in ({"groups": ["g"]}, {"quota": {"producerByteRate": 5}}):
         with pytest.raises(TruingError, match="belongs to 'svc' in the stack acme/platform/dev"):
             await other.up(user(adopt=True, **theirs))
+    with pytest.raises(TruingError, match="already exists and belongs to 'svc' in the stack acme/platform/dev"):
+        await other.up(user(quota={"producerByteRate": 5}))
     await other.up(user(produces=["b"]))
     await other.up(user(produces=["b"], groups=["g"], quota={"producerByteRate": 5}, adopt="force"))
     assert any("takes it from the stack acme/platform/dev" in each for each in other.warnings)

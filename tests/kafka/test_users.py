@@ -259,6 +259,18 @@ async def test_a_topics_exclusive_acls_and_a_users_grant_are_refused_in_either_o
         await stack.up(granting, exclusive)
 
 
+@pytest.mark.parametrize(("who", "operation"), [("User:{}", "Write"), ("User:*", "All")])
+async def test_a_denial_that_is_added_to_a_topic_fails_the_user_whose_role_it_overrules(
+    stack, user, topic, name, who, operation
+):
+    granting = user(produces=[name])
+    await stack.up(topic(), granting)
+    denial = {"principal": who.format(name), "operations": [operation], "permissionType": "Deny"}
+    with pytest.raises(TruingError, match=r"overrules its grant\. BrokerTopic 'orders' declares that ACL"):
+        await stack.preview(topic(acls=[denial], aclOwnership="shared"), granting)
+    await stack.preview(topic(acls=[denial | {"operations": ["Read"]}], aclOwnership="shared"), granting)
+
+
 async def test_a_topic_shares_releases_and_hands_over_its_acls(closed, stack, user, topic, held, name):
     def acls(*operations):
         return [{"principal": f"User:{name}", "operations": list(operations)}]

@@ -9,8 +9,8 @@ import attrs
 
 from truing.brokers import BrokerError, BrokerRefused, capabilities_of
 from truing.brokers.acls import EVERYONE, AclIndex, Binding
-from truing.brokers.permissions import LostAccess
-from truing.brokers.roles import LISTED_ROLES, raw_entries, spec_of
+from truing.brokers.permissions import LostAccess, denials_of
+from truing.brokers.roles import LISTED_ROLES, bindings_of, raw_entries, spec_of
 from truing.brokers.sharing import acl_part, exclusive_part, joins_a_group, parts_of_user, password_part, quota_part
 from truing.brokers.users import (
     SOME_PASSWORD,
@@ -32,7 +32,7 @@ from truing_provider.drivers.access_edit import AccessEdit, acquit
 from truing_provider.drivers.on_brokers import OnBrokers, access_of, with_brokers
 from truing_provider.drivers.shared_parts import SharedParts
 from truing_provider.drivers.user_marks import Owners, live_parts, owned_parts
-from truing_provider.drivers.user_status import UserStatus
+from truing_provider.drivers.user_status import UserStatus, overruled
 from truing_provider.drivers.user_trial import NO_LISTENER, has_password, overruled_roles, verify
 from truing_provider.findings import ACCESS_UNTOLD, Finding, Impact, Operation
 from truing_provider.lifecycle.claims import Claim, Shares
@@ -103,6 +103,10 @@ class KafkaUsers(OnBrokers):
                     f"the acls of {min(others)} are exclusive, and would remove its grant of {each.operation} on "
                     f'{each.resource}. Give the topic acl_ownership="shared", or list the grant there too'
                 )
+        for grant in sorted(bindings_of(wanted.principal, declared.spec, raw=False)):
+            for denial in denials_of(grant):
+                if others := shared.others_with(acl_part(denial)):
+                    return f"{overruled(grant, denial)}. {min(others)} declares that ACL, so remove one of the two"
         return None
 
     def deletes_first(self, old: Declaration, declared: Declaration) -> bool:
@@ -193,12 +197,13 @@ class KafkaUsers(OnBrokers):
         repairable = status.removal(missing) if missing else status.failed_trial if declared.waits else None
         causes = dict.fromkeys(filter(None, [repairable, *overruled_roles(declared, live.applying)[:1]]))
         trouble = "; and ".join(causes) or None
+        mark = live.owners.overruled if recorded or declared.adopts else live.owners.first_foreign
         return Observed(
             title=f"the user {user_name(wanted.principal)!r}",
             inputs=inputs,
             live=live,
-            mark=live.owners.overruled,
-            markable=bool(live.owners.overruled),
+            mark=mark,
+            markable=bool(mark),
             status=status.written(trouble),
             trouble=trouble,
             repairable=bool(repairable),

@@ -64,6 +64,10 @@ class Owners:
         marks = (self.records[part].mark for part in sorted(self.taken))
         return next((each for each in marks if not each.releasable), None)
 
+    @property
+    def first_foreign(self) -> Mark | None:
+        return self.foreign[min(self.foreign)].mark if self.foreign else None
+
     def without_foreign(self, user: WantedUser) -> WantedUser:
         who = user.principal
         return attrs.evolve(

@@ -144,8 +144,8 @@ def refusal(declared: Declaration, recorded: Recorded | None, seen: Observed) ->
     whose = f", released by the stack {mark.owner.stack_name}" if mark else ""
     if not seen.markable:
         whose = (
-            ". Nothing marks its owner, so it may be someone else's, or this stack's own from a renamed resource "
-            "(`aliases` says so) or an interrupted `up`. Whatever else manages it can still change or delete it, so "
-            "release it there first"
+            ". It may be another tool's, or this stack's own from an interrupted `up` or from a resource that was "
+            "renamed without `aliases`. Whatever else manages it can still change or delete it, so release it there "
+            "first"
         )
     return f"{seen.title} already exists{whose}. Pass adopt=True to take it over, or choose another name"
