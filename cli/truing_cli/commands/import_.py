@@ -25,7 +25,13 @@ _ACCESS_OPTIONS = ("tls", "ca", "cert", "key", "username", "mechanism", "client_
 @click.option("-n", "--namespace", help="The namespace to read; for files, that of objects that name none.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="Read every namespace, not the context's.")
 @click.option("--only", type=click.Choice(["kubernetes", "brokers"]), help="Declare just one of the two sides.")
-@click.option("--prefix", "prefixes", metavar="TEXT", multiple=True, help="Only names that start so. Repeatable.")
+@click.option(
+    "--prefix",
+    "prefixes",
+    metavar="TEXT",
+    multiple=True,
+    help="Only names that start so, and the ACLs on them. For `pay.`, also a user or group called `pay`. Repeatable.",
+)
 @click.option("--set", "as_set", is_flag=True, help="Declare the broker topics as a TopicSet.")
 @click.option(
     "--passwords",

@@ -29,7 +29,7 @@ _AS_OBJECTS = (
 )
 _FROM_STRIMZI = (
     "Strimzi's objects are declared as what they make on the brokers. Deleting such an object deletes that, "
-    "so follow Truing's guide, Moving from Terraform or Strimzi"
+    "so follow the steps for Strimzi in Truing's docs/tasks/import.md"
 )
 _NO_BROKERS = "the program takes its brokers from the stack's config truing:brokers, or from TRUING_KAFKA"
 

@@ -198,7 +198,10 @@ def repairs(plan: Plan) -> Iterator[Line]:
             ". To keep what is live, write those values into the program first.",
         )
     if any(each.operation is Operation.DELETE for each in plan.entries):
-        yield literal("truing up"), " makes what was deleted again, without its data. Or remove it from the program."
+        yield (
+            literal("truing up"),
+            " creates again what was deleted, but brings back no lost data. Or remove it from the program.",
+        )
     for prefixes in dict.fromkeys(each.prefixes or () for each in plan.undeclared):
         options = "".join(f" --prefix {shlex.quote(each)}" for each in prefixes)
         command = literal(f"truing import --live --only brokers{options}")

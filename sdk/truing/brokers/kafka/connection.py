@@ -94,7 +94,7 @@ class Connection:
                 except TimeoutError:
                     raise self._unreachable(f"no answer within {seconds:g} s", BrokerUnreachable) from None
             if not self._access.auth and await kafka_sign(self.address, self._access.tls) == "login":
-                raise self._not_let_in("it requires a login: set auth")
+                raise self._not_let_in("it requires a login: set TRUING_KAFKA_PROPERTIES, or give auth")
             raise self._unreachable("it closed the connection", BrokerUnreachable)
 
     def close(self) -> None:
