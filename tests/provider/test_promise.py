@@ -120,6 +120,8 @@ def test_what_does_not_work_is_drift_and_no_green(project, sandbox, namespace):
 
     with_message(sandbox, namespace)
     sandbox.kubectl("delete", "rivventopic", namespace, "-n", namespace)
+    (gone,) = project.truing("drift").entries
+    assert (gone.operation, gone.risk, "is still there" in gone.reason) == ("delete", "caution", True)
     project.up("--refresh")
     assert (live(sandbox, namespace, "rivventopic", namespace)["status"]["phase"], messages_in(sandbox, namespace)) == (
         "Ready",

@@ -18,7 +18,7 @@ from truing_provider.lifecycle.decide import Purpose, decide, unreachable
 from truing_provider.lifecycle.declaration import Declaration, Recorded
 from truing_provider.lifecycle.driver import Decision, Disposal, Drivers, InDoubt, Refused, Remark, Stale
 from truing_provider.lifecycle.journal import Journal, finding_of, note_write
-from truing_provider.lifecycle.ownership import Mark
+from truing_provider.lifecycle.ownership import Mark, Observed
 from truing_provider.lifecycle.property_paths import covers
 
 # Each write names the version that it was judged on, and a controller's status write makes that stale.
@@ -177,7 +177,7 @@ class Things:
             await driver.locate(old, recorded)
             seen = await driver.observe(old, recorded, fresh=False)
             if seen is None and recorded.uid and (left := await driver.remains(old, recorded)) and not left.unowned:
-                self.note_gone(old)  # Dropped from state, it would need `adopt` to get its own data back.
+                self.note_gone(old, left)  # Dropped from state, it would need `adopt` to get its own data back.
                 return attrs.evolve(recorded, failure=f"it was deleted outside Pulumi, but {left.title} is still there")
         except TruingError as error:
             self.console.warn(old, unreachable(driver, old, error))
@@ -212,10 +212,11 @@ class Things:
             failure=seen.trouble if seen.repairable or old.waits else None,
         )
 
-    def note_gone(self, old: Declaration) -> None:
+    def note_gone(self, old: Declaration, left: Observed | None = None) -> None:
         if self.journal:
-            reason = "It was deleted outside Pulumi."
-            self.journal.note(old, Finding(drift=True, operation=Operation.DELETE, risk=Risk.DATA_LOSS, reason=reason))
+            reason = f"It was deleted outside Pulumi{f', but {left.title} is still there' if left else ''}."
+            risk = Risk.CAUTION if left else Risk.DATA_LOSS
+            self.journal.note(old, Finding(drift=True, operation=Operation.DELETE, risk=risk, reason=reason))
 
     def _note_drift(self, wanted: Declaration, trouble: str | None, observed: Declaration | None = None) -> None:
         """Its changes read from what was declared to what is live, and it warns where undoing one risks data."""
