@@ -9,6 +9,7 @@ import yaml
 from tests.generating.packages import BARE, ODD, ODD_NAMES, SCHEMALESS, generate
 from tests.provider.pulumi_project import Project
 from tests.upstream_data import upstream
+from truing.testing.waiting import eventually
 
 pytestmark = pytest.mark.xdist_group("generated packages")
 FOLDERS = ["crds", "rivven/crds", "gitops-reverser/august/crds", "gitops-reverser/current/crds"]
@@ -121,6 +122,8 @@ def check_against_kubectl(sandbox, project, cases):
     project.destroy()
     assert sandbox.kubectl("get", "-f-", "--ignore-not-found", input=manifests(name)) == ""
     sandbox.kubectl("delete", "--wait=false", "crd", *(crd["metadata"]["name"] for crd in crds))
+    # This also renews kubectl's cache, which would lead a later test's `watchrules` to one of these groups.
+    eventually(lambda: "upstream.example" not in sandbox.run("kubectl", "api-resources", check=False).stdout)
 
 
 @pytest.mark.parametrize("front", ["pulumi_truing", "pulumi_truing.native"], ids=["dynamic", "native"])
