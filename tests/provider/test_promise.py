@@ -135,6 +135,16 @@ def test_what_does_not_work_is_drift_and_no_green(project, sandbox, namespace):
 
 
 @pytest.mark.either_front
+def test_drift_does_not_say_that_a_topic_survives_unless_its_brokers_do(project, sandbox, namespace):
+    declare_cluster(sandbox, namespace, "silent", ["127.0.0.1:1"])
+    project.write('Topic(NS, namespace=NS, cluster_ref="silent", adopt=True, wait=False)').up()
+    sandbox.kubectl("delete", "rivventopic", namespace, "-n", namespace)
+    (gone,) = project.truing("drift").entries
+    sandbox.kubectl("delete", "rivvencluster", "silent", "-n", namespace)  # or later adoptions would ask it
+    assert (gone.risk, gone.reason) == ("data-loss", "It was deleted outside Pulumi.")
+
+
+@pytest.mark.either_front
 def test_what_the_operator_is_bound_to_refuse_is_refused_at_preview(project, sandbox, namespace):
     other = sandbox.new_namespace()
     claimant = {"metadata": {"name": namespace}, "spec": {"clusterRef": {"name": "main", "namespace": "default"}}}

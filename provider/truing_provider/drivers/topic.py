@@ -93,7 +93,7 @@ class Topics(Objects):
         return seen
 
     async def remains(self, declared: Declaration, recorded: Recorded | None) -> Observed | None:
-        spec = topic_support.effective_spec(declared)
+        spec, state = topic_support.effective_spec(declared), None
         try:
             if (state := await self._describe(declared, _as_object(declared))) is None:
                 return None
@@ -108,7 +108,7 @@ class Topics(Objects):
             spec = spec | {"config": config | {"cleanupPolicy": "delete"}}  # the policy that has most to lose
         claimed = operator.condition_of({"status": recorded and recorded.status}, operator.CLAIMED).get("status")
         title = f"the topic {declared.name!r} on its brokers"
-        return Observed(title=title, inputs=spec | declared.settings, unowned=claimed == "False")
+        return Observed(title=title, inputs=spec | declared.settings, unowned=claimed == "False", assumed=state is None)
 
     async def examine(self, declared: Declaration, seen: Observed) -> Observed:
         """Our operator looks at the brokers only every few minutes, and says Ready until it does."""

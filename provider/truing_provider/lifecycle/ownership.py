@@ -58,6 +58,7 @@ class Observed:
     markable: bool = False
     adopted: bool = False  # it says itself that it was there before its resource
     unowned: bool = False  # it has found data that is not its own, and waits to be told to take it
+    assumed: bool = False  # its place could not be asked, and it may be there
     going: bool = False
     status: Json | None = None
     trouble: str | None = None  # why it does not work

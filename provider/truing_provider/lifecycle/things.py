@@ -177,7 +177,8 @@ class Things:
             await driver.locate(old, recorded)
             seen = await driver.observe(old, recorded, fresh=False)
             if seen is None and recorded.uid and (left := await driver.remains(old, recorded)) and not left.unowned:
-                self.note_gone(old, left)  # Dropped from state, it would need `adopt` to get its own data back.
+                self.note_gone(old, None if left.assumed else left)
+                # Dropped from state, it would need `adopt` to get its own data back.
                 return attrs.evolve(recorded, failure=f"it was deleted outside Pulumi, but {left.title} is still there")
         except TruingError as error:
             self.console.warn(old, unreachable(driver, old, error))
