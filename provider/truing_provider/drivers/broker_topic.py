@@ -32,7 +32,7 @@ from truing_provider.catalog.broker_topic import DEFAULT_THROTTLE
 from truing_provider.digests import digest
 from truing_provider.drivers import broker_dry_run, messages, pasted_config, survey, topic_acls, topic_support
 from truing_provider.drivers.access_edit import AccessEdit, acquit
-from truing_provider.drivers.on_brokers import access_of, cluster_id_in, with_brokers
+from truing_provider.drivers.on_brokers import cluster_id_in, with_brokers
 from truing_provider.drivers.owner_marks import Record
 from truing_provider.drivers.shared_parts import SharedParts
 from truing_provider.drivers.topic_marks import MarkedTopics, is_tokenless_own
@@ -99,7 +99,7 @@ class BrokerTopics(MarkedTopics):
         return topic_acls.rivalry(declared, shared)
 
     async def is_apart(self, declared: Declaration, seen: Observed, other: Claim) -> bool:
-        return await is_apart(self._clients, access_of(declared), declared.name, other)
+        return await is_apart(self._clients, self._access(declared), declared.name, other)
 
     async def observe(self, declared: Declaration, recorded: Recorded | None, *, fresh: bool) -> Observed | None:
         state = await self._client(declared).describe(declared.name)

@@ -9,7 +9,7 @@ import attrs
 
 from truing.brokers import BrokerError, BrokerRefused, capabilities_of
 from truing.brokers.acls import EVERYONE, AclIndex, Binding
-from truing.brokers.permissions import LostAccess, denials_of
+from truing.brokers.permissions import LostAccess, possible_denials
 from truing.brokers.roles import LISTED_ROLES, bindings_of, raw_entries, spec_of
 from truing.brokers.sharing import acl_part, exclusive_part, joins_a_group, parts_of_user, password_part, quota_part
 from truing.brokers.users import (
@@ -29,7 +29,7 @@ from truing.kinds.validation import Problem
 from truing.kube import Json
 from truing_provider.drivers import user_review
 from truing_provider.drivers.access_edit import AccessEdit, acquit
-from truing_provider.drivers.on_brokers import OnBrokers, access_of, with_brokers
+from truing_provider.drivers.on_brokers import OnBrokers, with_brokers
 from truing_provider.drivers.shared_parts import SharedParts
 from truing_provider.drivers.user_marks import Owners, live_parts, owned_parts
 from truing_provider.drivers.user_status import UserStatus, overruled
@@ -79,7 +79,7 @@ class KafkaUsers(OnBrokers):
         return attrs.evolve(declared, inputs=inputs, options=attrs.evolve(declared.options, secrets=secrets)), problems
 
     def review(self, declared: Declaration) -> list[Problem | Remark]:
-        if self.can_reach(declared) and not capabilities_of(access_of(declared).brokers).acls:
+        if self.can_reach(declared) and not capabilities_of(self._access(declared).brokers).acls:
             return [Problem(("brokers",), None, "must be Kafka's: Rivven has no way to manage users")]
         return list(user_review.review(declared))
 
@@ -104,7 +104,7 @@ class KafkaUsers(OnBrokers):
                     f'{each.resource}. Give the topic acl_ownership="shared", or list the grant there too'
                 )
         for grant in sorted(bindings_of(wanted.principal, declared.spec, raw=False)):
-            for denial in denials_of(grant):
+            for denial in possible_denials(grant):
                 if others := shared.others_with(acl_part(denial)):
                     return f"{overruled(grant, denial)}. {min(others)} declares that ACL, so remove one of the two"
         return None

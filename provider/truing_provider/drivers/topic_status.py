@@ -1,8 +1,6 @@
 """What the brokers report of a topic, as its inputs and its status."""
 
-from truing.brokers import (
-    TopicState,
-)
+from truing.brokers import TopicState
 from truing.brokers.planning import inherited_settings, observed_spec, wanted_topic
 from truing.kinds.unknown import holds_unknown
 from truing.kube import Json

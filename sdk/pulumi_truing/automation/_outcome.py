@@ -26,10 +26,10 @@ class Progress(enum.StrEnum):
 
 
 class Cause(enum.StrEnum):
-    """Why something failed. What is NOT_READY is in the stack, and the next `up` tries it again."""
+    """Why something failed. What is NOT_READY is in the stack but not known to work, and the next `up` tries again."""
 
     REFUSED = "refused"  # by one of Truing's guards
-    NOT_READY = "not-ready"  # it is in the stack, and is not known to work; the next `up` tries again
+    NOT_READY = "not-ready"
     NOT_APPROVED = "not-approved"
     ERROR = "error"  # of a server, a provider, the program or Pulumi
 

@@ -58,7 +58,7 @@ def effective_access(index: AclIndex, principal: str, resource: Resource, host: 
     return allowed_by(index.applying(resource, principal), resource.type, host)
 
 
-def denials_of(grant: Binding) -> list[Binding]:
+def possible_denials(grant: Binding) -> list[Binding]:
     """Those on the grant's own resource that would overrule it wholly."""
     principals, operations = (grant.principal, EVERYONE), (grant.operation, "All")
     return [Binding(who, grant.resource, what, "Deny") for who in principals for what in operations]

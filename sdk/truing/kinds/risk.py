@@ -74,7 +74,7 @@ def raised(edit: Edit) -> bool:
 
 
 def lowered(edit: Edit) -> bool:
-    """Picks the edits of a `Cost` that lower the value, or take an entry from a list or a map."""
+    """Picks the edits of a `Cost` that lower the value. In a generated resource, so does losing an entry."""
     return bool(edit.new < edit.old)
 
 
